@@ -1,0 +1,51 @@
+"""Lists of variants and of gene names."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from regscore.errors import InputError
+from regscore.tables.columns import CHROM, GENE_NAMES, POS_NAMES, Column
+from regscore.tables.reader import Table, open_table
+from regscore.tables.streams import Source
+
+_REF_NAMES = ("ref", "reference", "ref_allele", "reference_allele")
+_ALT_NAMES = ("alt", "alternate", "alternative", "alt_allele", "alternate_allele")
+_ID_NAMES = ("id", "rsid", "name", "variant_id")
+_BASES = re.compile("[ACGTN,]+", re.IGNORECASE)
+
+
+def variant_columns(table: Table) -> dict[str, Column]:
+    """VCF's first five columns, or the same without `id` where the alleles start in the third."""
+    row = table.typical_row
+    bases = [bool(_BASES.fullmatch(field)) for field in row[2:5]]
+    has_id = len(row) >= 5 and (not bases[0] or all(bases))
+    return {
+        "chrom": CHROM,
+        "pos": Column("integer", 2, POS_NAMES),
+        "id": Column("text", 3 if has_id else None, _ID_NAMES, optional=True),
+        "ref": Column("text", 3 + has_id, _REF_NAMES),
+        "alt": Column("text", 4 + has_id, _ALT_NAMES, nullable=True),
+    }
+
+
+def read_variants(source: Source, name: Path | str | None = None) -> Iterator[pl.DataFrame]:
+    """Stream `line`, `chrom`, `pos`, `id`, `ref` and `alt` as written, with "." for missing."""
+    with open_table(source, name) as table:
+        for batch in table.batches(variant_columns(table)):
+            yield batch.with_columns(pl.col("id", "alt").fill_null("."))
+
+
+def read_names(source: Source, name: Path | str | None = None) -> list[str]:
+    """Distinct gene names in order: a table's gene column, or else every word of a plain list."""
+    with open_table(source, name) as table:
+        columns = {"gene": Column("text", names=GENE_NAMES, nullable=True)}
+        try:
+            table.header(columns)
+        except InputError:
+            cells = table.first_cells()
+        else:
+            cells = table.read(columns)["gene"].drop_nulls().to_list()
+    return list(dict.fromkeys(word for cell in cells for word in re.findall(r'[^\s,;|"]+', cell)))
