@@ -1,0 +1,1 @@
+"""The commands that make databases. They join `regscore` through an entry point."""

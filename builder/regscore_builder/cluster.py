@@ -1,0 +1,158 @@
+"""Tasks on Dask: a loopback-only LocalCluster, or a scheduler that the user runs."""
+
+import logging
+import socket
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.comm import CommClosedError
+from distributed.system import MEMORY_LIMIT
+
+from regscore.errors import InputError, RegscoreError
+from regscore.version import VERSION
+from regscore_builder.workers import Item, Result, Workers
+
+log = logging.getLogger(__name__)
+
+_BYTES_PER_WORKER = 3 << 30
+_RESUME = "Run the same command again to resume"
+_LOCAL_SETTINGS = {
+    # Tasks hold the GIL for minutes while a bigWig closes; that is not a dead worker.
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.scheduler.worker-saturation": 1.0,
+    "distributed.worker.profile.enabled": False,
+    "distributed.nanny.pre-spawn-environ": {
+        **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], 1),
+        **dict.fromkeys(["POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"], 1),
+    },
+}
+
+
+def default_worker_count() -> int:
+    """One a core, as memory allows. Dask's figures respect cgroups and CPU affinity."""
+    return max(1, min(CPU_COUNT, MEMORY_LIMIT // _BYTES_PER_WORKER))
+
+
+class DaskWorkers(Workers):
+    def __init__(self, count: int | None, scheduler: str | None, cleanup: ExitStack) -> None:
+        if count and scheduler:
+            raise InputError("--workers starts local workers, so it cannot go with --scheduler")
+        self._local_count = count or default_worker_count()
+        self._scheduler = scheduler
+        self._cleanup = cleanup
+
+    @property
+    def count(self) -> int:
+        return max(1, len(self._client.nthreads())) if self._scheduler else self._local_count
+
+    def require_visible(self, paths: Sequence[Path]) -> None:
+        if self._scheduler:
+            missing = self._client.run(_first_missing, [str(path) for path in paths])
+            for worker, path in missing.items():
+                if path:
+                    message = f"worker {worker} cannot see this. Workers must share the file system"
+                    raise InputError(message, path)
+
+    def _run(
+        self, function: Callable[[Item], Result], items: list[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        task = partial(_run_task, VERSION, function)
+        try:
+            # Items ride inside the callable, where Dask does not search them for keys and tasks.
+            futures = {
+                self._client.submit(partial(task, item), pure=False, priority=-index): index
+                for index, item in enumerate(items)
+            }
+            try:
+                for future, (result, error) in as_completed(futures, with_results=True):
+                    if error:
+                        raise error
+                    yield futures.pop(future), result
+                    future.release()  # or losing its worker would run it again
+            finally:
+                for future in futures:
+                    future.release()
+        except KilledWorker:
+            message = f"workers keep dying, probably for lack of memory. Use fewer. {_RESUME}"
+            raise RegscoreError(message) from None
+        except (CancelledError, CommClosedError):
+            raise RegscoreError(f"the Dask scheduler was lost. {_RESUME}") from None
+
+    @cached_property
+    def _client(self) -> Client:
+        """Made on first use, so that a build with nothing to do starts no processes."""
+        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+        return self._connect(self._scheduler) if self._scheduler else self._start_local()
+
+    def _start_local(self) -> Client:
+        enter = self._cleanup.enter_context
+        enter(dask.config.set(_LOCAL_SETTINGS))
+        cluster = LocalCluster(
+            n_workers=self._local_count,
+            threads_per_worker=1,  # the bigWig libraries hold the GIL
+            memory_limit=0,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL + 1,
+            local_directory=enter(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)),
+        )
+        client: Client = enter(Client(enter(cluster), set_as_default=False))
+        return client
+
+    def _connect(self, address: str) -> Client:
+        try:
+            client: Client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._cleanup.enter_context(client)
+        if not client.nthreads():
+            log.info("Waiting for a worker to join %s", address)
+            client.wait_for_workers(1)
+
+        def installed_version() -> str:  # nested, so that it travels to workers without regscore
+            try:
+                from regscore.version import VERSION
+            except ImportError:
+                return "(not installed)"
+            return VERSION
+
+        for worker, version in client.run(installed_version).items():
+            _check_version(worker, version, VERSION)
+        return client
+
+
+def _first_missing(paths: list[str]) -> str | None:
+    return next((path for path in paths if not Path(path).exists()), None)
+
+
+def _check_version(worker: str, version: str, wanted: str) -> None:
+    if version != wanted:
+        raise InputError(
+            f"worker {worker} has regscore {version}, but this is {wanted}. "
+            "Install the same version everywhere"
+        )
+
+
+def _run_task(
+    version: str, function: Callable[[Item], Result], item: Item
+) -> tuple[Any, Exception | None]:
+    """The result or the user's error. Returning the error keeps Dask from logging a traceback."""
+    try:
+        _check_version(socket.gethostname(), VERSION, version)  # it may have joined late
+        return function(item), None
+    except (RegscoreError, OSError) as error:
+        return None, error
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # from Rust; Dask would wait for ever
+            raise RuntimeError(str(error)) from None
+        raise

@@ -1,0 +1,48 @@
+"""What every table of a recipe shares."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo, model_validator
+
+from regscore.store.files import is_url
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    choices = {choice.lower(): choice for choice in known}
+    if close := get_close_matches(name.lower(), choices, 1):
+        return f"Did you mean '{choices[close[0]]}'?"
+    return f"Choose from: {', '.join(choices.values())}"
+
+
+def public_name(location: str) -> str:
+    """A path without its folders, or a URL without its credentials and query."""
+    if is_url(location):
+        return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", location)[0])
+    return re.split(r"[/\\]", location.rstrip("/"))[-1]
+
+
+def _serialize_location(location: str, info: SerializationInfo) -> str:
+    return public_name(location) if info.context == "public" else location
+
+
+# Any path or URL in a recipe has this type, which keeps it out of the published provenance.
+Location = Annotated[str, PlainSerializer(_serialize_location)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, table: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        unknown = [key for key in table if key not in known] if isinstance(table, dict) else []
+        if unknown:
+            raise ValueError(
+                " ".join(f"unknown key '{key}'. {suggestion(key, known)}" for key in unknown)
+            )
+        return table

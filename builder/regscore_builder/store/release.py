@@ -1,0 +1,120 @@
+"""Put a finished release in place whole, and never over anything that is not ours."""
+
+import ctypes
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from regscore.checksums import CHECKSUMS, parse_checksums, sha256_of_each, write_checksums
+from regscore.errors import InputError, StoreError
+from regscore.output import PARTIAL, flush_to_disk, partial_path, remove
+from regscore.store import Store
+from regscore.store.manifest import STORE_FOLDER
+from regscore_builder.work import Work, work_beside
+
+LOCK = "regscore.lock"
+_FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db"}
+
+
+def _foreign_files(output: Path) -> list[Path]:
+    """Files that replacing the folder would lose: those that no checksum list of ours names."""
+    files = [path for path in output.rglob("*") if path.is_symlink() or not path.is_dir()]
+    store = output / STORE_FOLDER
+    if not (store / "regions" / "offset").is_dir():
+        return files
+    ours = set()
+    for listing in (path for path in files if path.name == CHECKSUMS):
+        names = parse_checksums(listing.read_text(encoding="utf-8", errors="replace"))
+        ours |= {listing, *(listing.parent / name for name in names)}
+    return [path for path in files if path not in ours and not path.is_relative_to(store)]
+
+
+def _refuse_foreign(output: Path) -> None:
+    if output.exists() and not output.is_dir():
+        raise InputError("this is a file, and a database is a folder. Choose another name", output)
+    if os.path.ismount(output) or Path.cwd().is_relative_to(output):
+        message = "a mount point or the current folder cannot be replaced. Name a folder inside it"
+        raise InputError(message, output)
+    foreign = [path for path in _foreign_files(output) if path.name not in _FILE_MANAGER_LITTER]
+    if foreign:
+        raise InputError(
+            f"the folder holds {min(foreign).relative_to(output)}, which is not part of a regscore "
+            "database and would be lost. Move it away, or choose another folder",
+            output,
+        )
+
+
+@contextmanager
+def claim(output: Path) -> Iterator[Work]:
+    """Hold the right to write `output`. The lock ends with the process, however that ends."""
+    output = output.resolve()
+    _refuse_foreign(output)
+    work = work_beside(output)
+    work.folder.mkdir(parents=True, exist_ok=True)
+    if any(work.folder.iterdir()) and not (work.folder / LOCK).exists():
+        message = "regscore needs this name for its work folder. Move it, or choose another output"
+        raise InputError(message, work.folder)
+    with (work.folder / LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = "another regscore is writing this database. Wait for it, or stop it"
+            raise InputError(message, output) from None
+        for leftover in list(work.folder.rglob(f".*{PARTIAL}")):
+            remove(leftover)
+        yield work
+
+
+def is_intact(output: Path) -> bool:
+    """Whether every file of a release matches its checksum."""
+    try:
+        expected = parse_checksums((output / CHECKSUMS).read_text(encoding="utf-8"))
+        for name, record in Store(output).manifest.files.items():
+            expected[f"{STORE_FOLDER}/{name}"] = record.sha256
+        return sha256_of_each([output / name for name in expected]) == list(expected.values())
+    except (FileNotFoundError, StoreError):
+        return False
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can (Linux, on most local file systems)."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    at_cwd, exchange = -100, 2
+    return renameat2 is not None and not renameat2(
+        at_cwd, bytes(first), at_cwd, bytes(second), exchange
+    )
+
+
+def publish(staged: Path, output: Path) -> None:
+    """Make the folder `staged` the output. The old release is deleted only after that."""
+    output = output.resolve()
+    write_checksums(staged)
+    for path in [*staged.rglob("*"), staged]:
+        flush_to_disk(path)
+    _refuse_foreign(output)  # something may have been saved there during a long build
+    # The old release lands under this name, which no later run takes for its own staging.
+    outgoing = staged.rename(partial_path(staged))
+    if not output.exists():
+        outgoing.rename(output)
+    elif not _exchange(outgoing, output):
+        incoming, outgoing = outgoing, output.rename(partial_path(staged))
+        incoming.rename(output)
+    flush_to_disk(output.parent)
+    remove(outgoing)
+
+
+@contextmanager
+def new_release(output: Path) -> Iterator[Path]:
+    """Yield an empty folder that becomes `output` if the block ends without an error."""
+    with claim(output) as work:
+        staged = partial_path(work.folder / "release")
+        staged.mkdir()
+        try:
+            yield staged
+            publish(staged, output)
+        finally:
+            remove(staged)
+            if [path.name for path in work.folder.iterdir()] == [LOCK]:
+                remove(work.folder)

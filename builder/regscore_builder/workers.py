@@ -1,0 +1,76 @@
+"""Where tasks run: in this process, on a local Dask cluster, or on the user's scheduler."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+_LOG_SECONDS = 30
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function to call after each step: a bar on a terminal, sparse lines in a log."""
+    console = Console(stderr=True)
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn()]
+    visible = console.is_terminal and log.isEnabledFor(logging.INFO)
+    began = logged = time.monotonic()
+    with Progress(*columns, console=console, transient=True, disable=not visible) as bar:
+        task = bar.add_task(label, total=total)
+
+        def advance() -> None:
+            nonlocal logged
+            bar.advance(task)
+            if not visible and time.monotonic() - logged > _LOG_SECONDS:
+                logged = time.monotonic()
+                log.info("%s: %d of %d", label, bar.tasks[0].completed, total)
+
+        yield advance
+    log.info("%s: done in %.1f s", label, time.monotonic() - began)
+
+
+class Workers:
+    """Runs tasks one after another in this process."""
+
+    @property
+    def count(self) -> int:
+        return 1
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], label: str
+    ) -> list[Result]:
+        """`function` of each item, started in order. A task may run twice, and returns little."""
+        tasks = list(items)
+        if not tasks:
+            return []
+        results = {}
+        with progress(label, len(tasks)) as advance:
+            for index, result in self._run(function, tasks):
+                results[index] = result
+                advance()
+        return [results[index] for index in range(len(tasks))]
+
+    def require_visible(self, paths: Sequence[Path]) -> None:
+        """Fail unless every worker sees these paths, as those on this machine do."""
+
+    def _run(
+        self, function: Callable[[Item], Result], items: list[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        return enumerate(map(function, items))
+
+
+@contextmanager
+def start_workers(count: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    from regscore_builder.cluster import DaskWorkers
+
+    with ExitStack() as cleanup:
+        yield DaskWorkers(count, scheduler, cleanup)

@@ -1,0 +1,145 @@
+"""One array of a store, read by chunk. Every byte is checked before it becomes a value."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscore.errors import StoreError
+from regscore.store.files import Files
+from regscore.store.manifest import FileRecord, Layout
+from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
+
+_CACHED_CHUNKS = 16
+_MAX_READ = 1 << 20  # stays in the processor's cache between the read and the decoding
+
+
+def shard_name(array: str, shard: int) -> str:
+    return f"{array}/c/{shard}"
+
+
+class Array:
+    def __init__(
+        self, files: Files, name: str, layout: Layout, records: Mapping[str, FileRecord]
+    ) -> None:
+        self.name = name
+        self.layout = layout
+        self.dtype = numpy_dtype(layout.dtype)
+        self._files = files
+        self._records = records
+        self._indexes: dict[int, list[tuple[int, int, int]]] = {}
+        # Text is slow to decode and there is little of it, so all of it is kept.
+        self.chunk = lru_cache(None if self.dtype.hasobject else _CACHED_CHUNKS)(self._load_chunk)
+
+    def __len__(self) -> int:
+        return self.layout.length
+
+    def item(self, offset: int) -> Any:
+        self._check_range(offset, offset + 1)
+        number, within = divmod(offset, self.layout.chunk_length)
+        return self.chunk(number).item(within)
+
+    def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        stop = len(self) if stop is None else stop
+        self._check_range(start, stop)
+        if start == stop:
+            return np.empty(0, self.dtype)
+        length = self.layout.chunk_length
+        numbers = range(start // length, (stop - 1) // length + 1)
+        values = np.empty((len(numbers), length), self.dtype)
+        for row, chunk in zip(values, self.chunks(numbers), strict=True):
+            row[:] = chunk
+        return values.reshape(-1)[start % length :][: stop - start]
+
+    def take(self, offsets: NDArray[np.integer[Any]]) -> NDArray[Any]:
+        """The values at offsets in any order; sorted ones are quickest."""
+        values = np.empty(len(offsets), self.dtype)
+        if not len(offsets):
+            return values
+        self._check_range(int(offsets.min()), int(offsets.max()) + 1)
+        numbers, within = np.divmod(offsets, self.layout.chunk_length)
+        if (numbers[1:] < numbers[:-1]).any():
+            order = np.argsort(numbers)
+            values[order] = self.take(offsets[order])
+            return values
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        edges = [*firsts.tolist(), len(offsets)]
+        for at, chunk in enumerate(self.chunks(numbers[firsts].tolist())):
+            group = slice(edges[at], edges[at + 1])
+            values[group] = chunk[within[group]]
+        return values
+
+    def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+        """The chunks with these ascending numbers. Each is valid only until the next."""
+        if len(numbers) <= 2 or self.dtype.hasobject:
+            return map(self.chunk, numbers)
+        return self._decode(numbers)
+
+    def _check_range(self, start: int, stop: int) -> None:
+        if not 0 <= start <= stop <= self.layout.length:
+            message = f"the database is inconsistent: there are no values {start}-{stop}"
+            raise StoreError(message, self._files.describe(self.name))
+
+    def _load_chunk(self, number: int) -> NDArray[Any]:
+        shard, slot = divmod(number, self.layout.chunks_per_shard)
+        name = shard_name(self.name, shard)
+        start, stop, checksum = self._index(shard)[slot]
+        values = np.empty(self.layout.chunk_length, self.dtype)
+        if not decode_chunk(self._files.read(name, start, stop), checksum, values):
+            raise self._damaged(name)
+        values.flags.writeable = False  # threads share it through the cache
+        return values
+
+    def _decode(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+        per_shard = self.layout.chunks_per_shard
+        values = np.empty(self.layout.chunk_length, self.dtype)
+        for shard, group in groupby(numbers, lambda number: number // per_shard):
+            name, index = shard_name(self.name, shard), self._index(shard)
+            for spans in self._reads([index[number % per_shard] for number in group]):
+                first = spans[0][0]
+                data = self._files.read(name, first, spans[-1][1])
+                for start, stop, checksum in spans:
+                    if not decode_chunk(data[start - first : stop - first], checksum, values):
+                        raise self._damaged(name)
+                    yield values
+
+    def _reads(self, spans: list[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
+        """Neighbouring chunks, grouped so that each group is one read."""
+        group = spans[:1]
+        for span in spans[1:]:
+            if span[0] - group[-1][1] > self._files.gap or span[1] - group[0][0] > _MAX_READ:
+                yield group
+                group = []
+            group.append(span)
+        yield group
+
+    def _index(self, shard: int) -> list[tuple[int, int, int]]:
+        if shard not in self._indexes:
+            name = shard_name(self.name, shard)
+            record = self._records.get(name)
+            size = tail_size(self.layout.chunks_per_shard)
+            if record is None or not size <= record.size < 1 << 40:
+                raise self._damaged(name)
+            end = record.size - size
+            tail = self._files.read(name, end, record.size)
+            if len(tail) != size or seal_of(tail) != record.seal:
+                raise self._damaged(name)
+            stored = (
+                -(-len(self) // self.layout.chunk_length) - shard * self.layout.chunks_per_shard
+            )
+            index = decode_tail(tail)[:stored]
+            edges = [edge for start, stop, _ in index for edge in (start, stop)] + [end]
+            if edges != sorted(edges):
+                raise self._damaged(name)
+            self._indexes[shard] = index
+        return self._indexes[shard]
+
+    def _damaged(self, name: str) -> StoreError:
+        return StoreError(
+            "the file is damaged or belongs to another build. If the database was just rebuilt, "
+            "open it again; otherwise run `regscore verify` and copy the file again",
+            self._files.describe(name),
+        )

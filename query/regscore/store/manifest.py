@@ -1,0 +1,171 @@
+"""The manifest: what a database is, and a checksum for each of its files."""
+
+import hashlib
+import re
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from regscore.errors import StoreError
+
+FORMAT_VERSION = 1
+STORE_FOLDER = "scores.zarr"
+MANIFEST = "manifest.json"
+UNSIGNED = "0" * 32
+
+# Names become file names, Zarr paths and hub tracks, so they hold nothing that needs escaping.
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}"
+Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
+RelativePath = Annotated[str, Field(pattern=f"^{_NAME}(/{_NAME})*$")]
+
+
+class Record(BaseModel):
+    # Validators are built on first use, which keeps a look-up's start short.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Feature(Record):
+    """One column of the model. `quantiles` are 101 steps over a regular sample of positions."""
+
+    name: Name
+    group: str
+    op: str
+    quantiles: list[float] = []
+
+
+class ModelInfo(Record):
+    """What a model needs beside its node arrays.
+
+    A score is the `mean` of the trees' leaves, or the `logistic` of `base` plus their sum. `fill`
+    replaces each feature's missing values (null keeps them). `definitions` says how each feature
+    was made, so that a recipe that makes it otherwise can be refused.
+    """
+
+    kind: str
+    link: Literal["mean", "logistic"]
+    base: float = 0.0
+    features: list[str]
+    fill: list[float | None]
+    allele_column: int | None = None
+    definitions: dict[str, str] = {}
+
+
+class Threshold(Record):
+    """The cross-validated best-F1 score, which means little without the other two figures."""
+
+    score: float
+    prevalence: float
+    false_positive_rate: float
+
+
+class Labels(Record):
+    """The publisher's words for the hub and the download page."""
+
+    short_label: str | None = None
+    long_label: str | None = None
+    email: str | None = None
+    description: str | None = None
+
+
+class InputFile(Record):
+    """One input, by its bare name. `lost` is the share that a liftover could not map."""
+
+    source: str
+    name: str
+    sha256: str
+    size: int
+    lost: float | None = None
+
+
+class Provenance(Record):
+    """How a database was made. `parent` is the build that a subset was cut from."""
+
+    command: Literal["build", "import", "subset"]
+    versions: dict[str, str]
+    recipe: dict[str, JsonValue] = {}
+    inputs: list[InputFile] = []
+    parent: str | None = None
+
+
+class About(Record):
+    """The description of a database.
+
+    `reference_complete` says that the FASTA held every contig that has regions.
+    """
+
+    name: Name
+    assembly: Name
+    simulated: bool = False
+    reference_complete: bool = False
+    features: list[Feature] = []
+    model: ModelInfo | None = None
+    threshold: Threshold | None = None
+    labels: Labels = Labels()
+    provenance: Provenance
+
+
+class Layout(Record):
+    """A one-dimensional array's type, and how it is cut into shards and chunks."""
+
+    dtype: Literal["bool", "int8", "uint8", "uint16", "int32", "int64", "float32", "float64", "str"]
+    length: int = Field(ge=0)
+    chunk_length: int = Field(gt=0, le=1 << 20)
+    chunks_per_shard: int = Field(gt=0, le=1 << 20)
+
+    @property
+    def shard_length(self) -> int:
+        return self.chunk_length * self.chunks_per_shard
+
+
+class FileRecord(NamedTuple):
+    """A file's size and SHA-256, and for a shard its seal: a digest of its tail."""
+
+    size: int
+    sha256: str
+    seal: str = ""
+
+
+class Manifest(Record):
+    """`directories` gives the first locus in each chunk of the tables of intervals."""
+
+    format_version: int = FORMAT_VERSION
+    build_id: str = UNSIGNED
+    positions: int
+    about: About
+    arrays: dict[RelativePath, Layout]
+    directories: dict[str, list[int]]
+    files: dict[RelativePath, FileRecord]
+
+
+def _build_id(unsigned: bytes) -> str:
+    return hashlib.sha256(unsigned).hexdigest()[: len(UNSIGNED)]
+
+
+def dump_manifest(manifest: Manifest) -> bytes:
+    """The file's bytes. The build id is their digest, so it also exposes a damaged manifest."""
+    unsigned = manifest.model_copy(update={"build_id": UNSIGNED}).model_dump_json().encode()
+    return unsigned.replace(UNSIGNED.encode(), _build_id(unsigned).encode(), 1)
+
+
+def check_format_version(found: int, readable: int, path: str) -> None:
+    if found > readable:
+        message = f"format {found} is too new: this regscore reads format {readable}. Upgrade it"
+        raise StoreError(message, path)
+    if found < readable:
+        message = f"format {found} is too old: this regscore reads format {readable}. Rebuild it"
+        raise StoreError(message, path)
+
+
+def parse_manifest(data: bytes, path: str) -> Manifest:
+    # The version is read first: another format's manifest need not fit this model.
+    if version := re.search(rb'"format_version"\s*:\s*(\d{1,9})', data):
+        check_format_version(int(version[1]), FORMAT_VERSION, path)
+    try:
+        manifest = Manifest.model_validate_json(data)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"]
+        raise StoreError(f"damaged, or not a regscore manifest ({reason})", path) from None
+    unsigned = data.replace(manifest.build_id.encode(), UNSIGNED.encode(), 1)
+    if _build_id(unsigned) != manifest.build_id:
+        raise StoreError("damaged: it does not match its build id. Copy it again", path)
+    return manifest

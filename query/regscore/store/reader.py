@@ -1,0 +1,146 @@
+"""A database's arrays and tables, local or remote."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscore.contigs import Contigs, to_loci
+from regscore.errors import StoreError
+from regscore.intervals import Intervals, Regions
+from regscore.store.arrays import Array
+from regscore.store.files import Files, MissingFileError, files_at
+from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
+from regscore.store.scores import percentile_table
+
+if TYPE_CHECKING:
+    from regscore.model import Model
+
+
+def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
+    given = files_at(location)
+    candidates = [given.below(STORE_FOLDER), given]
+    if given.describe(MANIFEST).endswith(f".zarr/{MANIFEST}"):
+        candidates.reverse()
+    errors = []
+    for files in candidates:
+        try:
+            data = b"".join(files.stream(MANIFEST))
+        except MissingFileError as error:
+            errors.append(error)
+        else:
+            return files, parse_manifest(data, files.describe(MANIFEST))
+    raise StoreError(
+        f"there is no regscore database here ({errors[0]}). "
+        f"Give a build's output folder, its {STORE_FOLDER}, or the URL of either"
+    )
+
+
+class Store:
+    """One build of a database. Safe to share between threads; a pickled copy is the same build."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.__setstate__(_find_store(location))
+
+    def __getstate__(self) -> tuple[Files, Manifest]:
+        return self.files, self.manifest
+
+    def __setstate__(self, state: tuple[Files, Manifest]) -> None:
+        self.files, self.manifest = state
+        self.about = self.manifest.about
+        self.positions = self.manifest.positions
+        self._arrays = {
+            name: Array(self.files, name, layout, self.manifest.files)
+            for name, layout in self.manifest.arrays.items()
+        }
+        self._intervals: dict[tuple[str, int | None], Intervals] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._arrays:
+            raise StoreError(f"the database holds no {name}", self.files.describe(MANIFEST))
+        return self._arrays[name]
+
+    @cached_property
+    def score_arrays(self) -> tuple[str, str]:
+        """The arrays that hold the transition and the transversion scores."""
+        return ("score", "score") if "score" in self else ("transition", "transversion")
+
+    @cached_property
+    def contigs(self) -> Contigs:
+        return Contigs(self["contigs/name"].read().tolist(), self["contigs/length"].read())
+
+    @cached_property
+    def histogram(self) -> NDArray[np.int64]:
+        """How often each score code occurs; a subset holds its parent's."""
+        return self["histogram/count"].read()
+
+    @cached_property
+    def percentile_table(self) -> NDArray[np.float64]:
+        """The percentile of each score code, where percentiles were not published."""
+        return percentile_table(self.histogram)
+
+    def percentiles(self, codes: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The percentiles of the score codes found at these offsets."""
+        if "percentile" in self:
+            return self["percentile"].take(offsets)
+        return self.percentile_table[codes]
+
+    def table(self, name: str) -> dict[str, NDArray[Any]]:
+        """Every column of a table; none if the database lacks it."""
+        prefix = f"{name}/"
+        return {
+            column.removeprefix(prefix): array.read()
+            for column, array in self._arrays.items()
+            if column.startswith(prefix)
+        }
+
+    def load_model(self) -> Model:
+        from regscore.model import Model
+
+        if self.about.model is None:
+            raise StoreError(f"{self.about.name} was imported, so it holds no features or model")
+        return Model.from_arrays(self.about.model, self.table("model"))
+
+    def regions(self, first: int | None = None, last: int | None = None) -> Regions:
+        """The scored regions: all of them, or at least those that touch the loci `first..=last`."""
+        regions = self._intervals_near("regions", first, last)
+        assert isinstance(regions, Regions)
+        return regions
+
+    def coding(self, first: int | None = None, last: int | None = None) -> Intervals:
+        """The excluded CDS and splice-site bases, as `regions` gives the scored ones."""
+        if "coding/start" not in self:
+            return Intervals.at([])
+        return self._intervals_near("coding", first, last)
+
+    def _intervals_near(self, table: str, first: int | None, last: int | None) -> Intervals:
+        """One chunk of the table where that is enough, so that one look-up reads little."""
+        chunk = None
+        if first is not None and last is not None:
+            directory = self.manifest.directories.get(table, [])
+            low = bisect_right(directory, first, 1)
+            chunk = low - 1 if low == bisect_right(directory, last, 1) else None
+        if (table, chunk) not in self._intervals:
+            self._intervals[table, chunk] = self._read_intervals(table, chunk)
+        return self._intervals[table, chunk]
+
+    def _read_intervals(self, table: str, chunk: int | None) -> Intervals:
+        layout = self[f"{table}/start"].layout
+        rows = (0, layout.length)
+        if chunk is not None:
+            first = chunk * layout.chunk_length
+            rows = (first, min(first + layout.chunk_length, layout.length))
+        contig = self[f"{table}/contig"].read(*rows)
+        starts = to_loci(contig, self[f"{table}/start"].read(*rows))
+        ends = to_loci(contig, self[f"{table}/end"].read(*rows))
+        if table == "regions":
+            return Regions(starts, ends, self["regions/offset"].read(*rows))
+        return Intervals(starts, ends)
