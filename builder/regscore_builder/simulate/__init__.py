@@ -1,0 +1,5 @@
+"""FINSURF-shaped inputs for a made-up genome, for the demo, the tests and the benchmarks."""
+
+from regscore_builder.simulate.files import Simulation, simulate
+
+__all__ = ["Simulation", "simulate"]
