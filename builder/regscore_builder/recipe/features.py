@@ -1,17 +1,152 @@
 """`[features.NAME]`: one column of the model."""
 
-from typing import Literal
+import re
+from typing import Literal, NamedTuple, Self
 
-from regscore_builder.recipe.section import Section
+from pydantic import Field, FiniteFloat, field_validator, model_validator
+
+from regscore_builder.recipe.section import Section, suggestion
+
+Op = Literal[
+    "value",
+    "overlap",
+    "count",
+    "max",
+    "min",
+    "mean",
+    "distinct",
+    "shared",
+    "distance",
+    "nearest_gene",
+    "cpg",
+    "gc",
+    "allele",
+]
+Across = Literal["sum", "mean", "median", "max"]
+
+_RECORDS = {"source", "where", "across", "best"}
+_NUMBERS = {"field", "table", "summary"}
+# For each op, the keys that it needs and all those that it takes, beside `group` and `missing`.
+_KEYS: dict[str, tuple[set[str], set[str]]] = {
+    "value": ({"source"}, {"source", "field", "across"}),
+    "overlap": ({"source"}, {"source", "where", "across"}),
+    "count": ({"source"}, _RECORDS),
+    "max": ({"source", "field"}, _RECORDS | _NUMBERS),
+    "min": ({"source", "field"}, _RECORDS | _NUMBERS),
+    "mean": ({"source", "field"}, _RECORDS | _NUMBERS),
+    "distinct": ({"source", "field"}, _RECORDS | {"field"}),
+    "shared": ({"source", "field"}, {"source", "field", "where"}),
+    "distance": ({"source"}, {"source", "where"}),
+    "nearest_gene": ({"source"}, {"source", "field", "summary", "where", "among"}),
+    "cpg": (set(), set()),
+    "gc": (set(), {"flank"}),
+    "allele": (set(), set()),
+}
+_COLUMN_RANGE = re.compile(r"(\d{1,4})-(\d{1,4})")
+
+
+class FieldUse(NamedTuple):
+    source: str
+    field: str
+    numeric: bool
 
 
 class Feature(Section):
-    op: str
-    source: str | None = None
+    """One column of the model."""
+
+    op: Op
+    """How the records at a position become one number."""
+    source: str | list[str] | None = None
+    """The source to read. The records of several are pooled, and `shared` compares them."""
     field: str | None = None
+    """The field that `op` reduces; with `summary`, a range of column numbers such as "3-55"."""
     group: str = "other"
-    across: Literal["sum", "mean", "median", "max"] | None = None
-    missing: float | Literal["median", "keep"] | None = None
+    """For plots and ablation."""
+    where: dict[str, list[str]] = {}
+    """Use only the records whose fields have these values."""
+    best: str | None = None
+    """At each position, use only the records with the highest value of this field."""
+    table: str | None = None
+    """Take `field` from this gene table, for each gene that a record names."""
+    summary: Literal["median", "nonzero_median", "sd"] | None = None
+    """How the columns that `field` spans become one number for each row."""
+    among: Literal["table", "all"] = "table"
+    """Whether `nearest_gene` looks only at the genes of its table, or at all in the gene model."""
+    flank: int = Field(default=50, ge=0, le=10_000)
+    """The bases on each side that `gc` counts."""
+    across: Across | None = None
+    """Apply `op` to each file and combine the results. Files are otherwise pooled."""
+    missing: FiniteFloat | Literal["median", "keep"] | None = None
+    """A number (applied to each file before `across`), the training median, or NaN."""
+
+    @property
+    def sources(self) -> list[str]:
+        """Those of `source`, without the gene `table`."""
+        return [self.source] if isinstance(self.source, str) else list(self.source or [])
+
+    @property
+    def gene_table(self) -> str | None:
+        """The source that has a row for each gene, and needs no coordinates."""
+        return self.sources[0] if self.op == "nearest_gene" else self.table
+
+    @property
+    def fill_value(self) -> float | None:
+        """`missing` if it is a number. The other choices are the model's to apply."""
+        return self.missing if isinstance(self.missing, float) else None
+
+    @property
+    def value_fields(self) -> list[str]:
+        """The columns behind `field`. A name of digits is a 1-based column number."""
+        if self.summary and (span := _COLUMN_RANGE.fullmatch(self.field or "")):
+            return [str(number) for number in range(int(span[1]), int(span[2]) + 1)]
+        return [self.field] if self.field else []
 
     def source_names(self) -> list[str]:
-        return [self.source] if self.source else []
+        return [*self.sources, *([self.table] if self.table else [])]
+
+    def fields(self) -> list[FieldUse]:
+        """What must be parsed for this feature, beside coordinates."""
+        uses = []
+        numeric = self.op not in ("distinct", "shared")
+        for source in self.sources:
+            uses += [FieldUse(self.table or source, name, numeric) for name in self.value_fields]
+            uses += [FieldUse(source, name, False) for name in self.where]
+            uses += [FieldUse(source, self.best, True)] if self.best else []
+        if self.gene_table:
+            uses += [FieldUse(source, "gene", False) for source in self.source_names()]
+        return list(dict.fromkeys(uses))
+
+    @field_validator("op", mode="before")
+    @classmethod
+    def _suggest_op(cls, op: object) -> object:
+        if isinstance(op, str) and op not in _KEYS:
+            raise ValueError(f"unknown op '{op}'. {suggestion(op, _KEYS)}")
+        return op
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _as_lists_of_text(cls, where: object) -> object:
+        if not isinstance(where, dict):
+            return where
+        return {
+            name: [str(item) for item in (allowed if isinstance(allowed, list) else [allowed])]
+            for name, allowed in where.items()
+        }
+
+    @model_validator(mode="after")
+    def _fits_its_op(self) -> Self:
+        needed, taken = _KEYS[self.op]
+        given = set(self.model_dump(exclude_defaults=True)) - {"op", "group", "missing"}
+        problems = [f"op '{self.op}' needs '{key}'" for key in needed if not getattr(self, key)]
+        problems += [f"op '{self.op}' takes no '{key}'. Remove it" for key in given - taken]
+        if len(set(self.sources)) < len(self.sources):
+            problems.append("'source' names a source twice")
+        if self.op == "shared" and len(self.sources) == 1:
+            problems.append("op 'shared' compares sources. List two or more in 'source'")
+        if self.op == "nearest_gene" and len(self.sources) > 1:
+            problems.append("op 'nearest_gene' reads one gene table. Give one 'source'")
+        if self.summary and len(self.value_fields) < 2:
+            problems.append("'summary' needs a range of columns, such as field = \"3-55\"")
+        if problems:
+            raise ValueError("\n".join(sorted(problems)))
+        return self

@@ -1,12 +1,21 @@
 """`[regions]`: the positions to score, and where their target genes come from."""
 
+from pydantic import Field
+
 from regscore_builder.recipe.section import Section
+
+WHOLE_GENOME = "genome"
 
 
 class RegionRules(Section):
-    include: list[str]
+    """The positions to score: the union of `include`, minus `exclude`."""
+
+    include: list[str] = Field(min_length=1)
+    """Source names. "genome" is every base that is not an N in the reference."""
     exclude: list[str] = []
+    """Source names."""
     links: list[str] = []
+    """The sources whose `gene` field gives the target genes of the positions that they cover."""
 
     def source_names(self) -> list[str]:
-        return [*self.include, *self.exclude, *self.links]
+        return [*(name for name in self.include if name != WHOLE_GENOME), *self.exclude, *self.links]
