@@ -143,7 +143,7 @@ def test_names_win_over_numbers_and_absent_names_are_listed():
     assert read(text, columns).rows() == [(2, "chr1", 5, 9)]
     assert read(text, columns, others="text")["Gene"].to_list() == ["A"]
     assert read(text, {"last": Column("integer", -1)})["last"].to_list() == [5]
-    with pytest.raises(InputError, match="no column is named 'pLI'.*Gene, End"):
+    with pytest.raises(InputError, match=r"no column is named .pLI.; .*Gene, End"):
         read(text, {**columns, "pli": Column("number", names=("pLI",))})
 
 

@@ -2,19 +2,25 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from regscore.store.manifest import Name
 from regscore_builder.recipe.section import Location, Section
+from regscore_builder.recipe.sources import Locations
 
 
 class Genome(Section):
     assembly: Name
     sizes: Location | None = None
-    fasta: Location | None = None
-    contigs: list[str] | None = None
+    """Contig names and lengths: a chrom.sizes or .fai file."""
+    fasta: Locations | None = None
+    """The reference: FASTA (plain, gzip or bgzip) or 2bit, in one file or several."""
+    contigs: list[str] | None = Field(None, min_length=1)
+    """Score only these contigs."""
     cytobands: Location | None = None
+    """Chrom, start, end and band, as in UCSC's cytoBand table."""
     genes: Location | None = None
+    """The gene model: GTF, GFF3 or UCSC genePred."""
 
     @model_validator(mode="after")
     def _needs_contigs(self) -> Self:
