@@ -1,0 +1,45 @@
+"""Regulatory elements: the runs of one annotation within a scored region."""
+
+import numpy as np
+
+from regscore.intervals import Int64s, Intervals, expand
+from regscore.store import Store
+
+
+def chunks_of(firsts: Int64s, stops: Int64s, chunk_length: int) -> Int64s:
+    """The ascending numbers of the chunks that hold the offsets `firsts..stops`."""
+    filled = stops > firsts
+    numbers = Intervals(firsts[filled] // chunk_length, -(-stops[filled] // chunk_length))
+    return numbers.merged().loci()
+
+
+def elements_in(store: Store, intervals: Intervals) -> tuple[Intervals, Int64s]:
+    """The elements cut to sorted, disjoint intervals, and each one's row of `elements`."""
+    if not len(intervals):
+        return intervals, np.empty(0, np.int64)
+    regions = store.regions(int(intervals.starts[0]), int(intervals.ends[-1]))
+    pieces = intervals.intersect(regions)
+    firsts = regions.rank(pieces.starts)
+    stops = firsts + pieces.lengths
+
+    array = store["element"]
+    length = array.layout.chunk_length
+    numbers = chunks_of(firsts, stops, length).tolist()
+    opens, rows = [firsts[:0]], [firsts[:0]]
+    changed = np.ones(length, bool)
+    previous = None
+    for number, chunk in zip(numbers, array.chunks(numbers), strict=True):
+        np.not_equal(chunk[1:], chunk[:-1], out=changed[1:])
+        changed[0], previous = chunk[0] != previous, chunk[-1]
+        at = changed.nonzero()[0]
+        opens.append(at + number * length)
+        rows.append(chunk[at])
+    edges = np.concatenate([*opens, [store.positions]])
+
+    low = np.searchsorted(edges[:-1], firsts, "right") - 1
+    counts = np.searchsorted(edges[:-1], stops) - low
+    runs = expand(low, counts)
+    shift = np.repeat(pieces.starts - firsts, counts)
+    starts = np.maximum(edges[runs], np.repeat(firsts, counts))
+    ends = np.minimum(edges[runs + 1], np.repeat(stops, counts))
+    return Intervals(starts + shift, ends + shift), np.concatenate(rows)[runs]
