@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -49,15 +49,24 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item], label: str
     ) -> list[Result]:
         """`function` of each item, started in order. A task may run twice, and returns little."""
+        return list(self.stream(function, items, label))
+
+    def stream(
+        self, function: Callable[[Item], Result], items: Iterable[Item], label: str
+    ) -> Generator[Result, None, None]:
+        """As `map`, but each result comes as soon as it and those before it are ready."""
         tasks = list(items)
         if not tasks:
-            return []
-        results = {}
+            return
+        ready: dict[int, Result] = {}
+        due = 0
         with progress(label, len(tasks)) as advance:
             for index, result in self._run(function, tasks):
-                results[index] = result
+                ready[index] = result
                 advance()
-        return [results[index] for index in range(len(tasks))]
+                while due in ready:
+                    yield ready.pop(due)
+                    due += 1
 
     def require_visible(self, paths: Sequence[Path]) -> None:
         """Fail unless every worker sees these paths, as those on this machine do."""

@@ -13,6 +13,7 @@ class RegscoreError(Exception):
         if line is not None:
             place.append(f"line {line}")
         super().__init__(f"{', '.join(place)}: {message}" if place else message)
+        self.message = message
         self.path = path
         self.line = line
 

@@ -36,14 +36,13 @@ class Feature(Record):
 class ModelInfo(Record):
     """What a model needs beside its node arrays.
 
-    A score is the `mean` of the trees' leaves, or the `logistic` of `base` plus their sum. `fill`
+    A score is the `mean` of the trees' leaves, or the `logistic` of their sum. `fill`
     replaces each feature's missing values (null keeps them). `definitions` says how each feature
     was made, so that a recipe that makes it otherwise can be refused.
     """
 
     kind: str
     link: Literal["mean", "logistic"]
-    base: float = 0.0
     features: list[str]
     fill: list[float | None]
     allele_column: int | None = None
