@@ -72,7 +72,8 @@ class DaskWorkers(Workers):
                 for index, item in enumerate(items)
             }
             try:
-                for future, (result, error) in as_completed(futures, with_results=True):
+                finishing = as_completed(futures, loop=self._client.loop, with_results=True)
+                for future, (result, error) in finishing:
                     if error:
                         raise error
                     yield futures.pop(future), result

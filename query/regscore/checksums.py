@@ -2,11 +2,11 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from regscore.output import replacing
-from regscore.store.manifest import MANIFEST, STORE_FOLDER
 
 CHECKSUMS = "SHA256SUMS"
 
@@ -25,17 +25,13 @@ def sha256_of_each(paths: list[Path]) -> list[str]:
     return [digests[identity] for identity in identities]
 
 
-def write_checksums(folder: Path) -> None:
-    """List every file below `folder`. A store is listed by its manifest, which covers the rest."""
-    names = sorted(
-        name
-        for path in folder.rglob("*")
-        if path.is_file() and (name := path.relative_to(folder).as_posix()) != CHECKSUMS
-        if not name.startswith(f"{STORE_FOLDER}/") or name == f"{STORE_FOLDER}/{MANIFEST}"
-    )
-    digests = sha256_of_each([folder / name for name in names])
-    lines = [f"{digest}  {name}\n" for digest, name in zip(digests, names, strict=True)]
-    with replacing(folder / CHECKSUMS) as temporary:
+def write_checksums(folder: Path, names: Sequence[str]) -> None:
+    """Add these files of `folder` to its list, and drop from it those that are gone."""
+    listing = folder / CHECKSUMS
+    digests = parse_checksums(listing.read_text(encoding="utf-8")) if listing.exists() else {}
+    digests |= zip(names, sha256_of_each([folder / name for name in names]), strict=True)
+    lines = [f"{digests[name]}  {name}\n" for name in sorted(digests) if (folder / name).exists()]
+    with replacing(listing) as temporary:
         temporary.write_text("".join(lines), encoding="utf-8")
 
 

@@ -65,6 +65,8 @@ class Recipe(Section):
         ]
         if not self.training and not self.model.path:
             problems.append("add a [training] table, or give a trained model as 'path' in [model]")
+        if self.training and not self.model.path:
+            problems += self.training.problems(self.genome)
         if problems:
             raise ValueError("\n".join(problems))
         return self

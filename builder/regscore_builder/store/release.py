@@ -11,7 +11,7 @@ from regscore.checksums import CHECKSUMS, parse_checksums, sha256_of_each, write
 from regscore.errors import InputError, StoreError
 from regscore.output import PARTIAL, flush_to_disk, partial_path, remove
 from regscore.store import Store
-from regscore.store.manifest import STORE_FOLDER
+from regscore.store.manifest import MANIFEST, STORE_FOLDER
 from regscore_builder.work import Work, work_beside
 
 LOCK = "regscore.lock"
@@ -90,7 +90,9 @@ def _exchange(first: Path, second: Path) -> bool:
 def publish(staged: Path, output: Path) -> None:
     """Make the folder `staged` the output. The old release is deleted only after that."""
     output = output.resolve()
-    write_checksums(staged)
+    files = [path.relative_to(staged) for path in staged.rglob("*") if path.is_file()]
+    others = [path.as_posix() for path in files if path.parts[0] not in (STORE_FOLDER, CHECKSUMS)]
+    write_checksums(staged, [f"{STORE_FOLDER}/{MANIFEST}", *others])  # the manifest lists the store
     for path in [*staged.rglob("*"), staged]:
         flush_to_disk(path)
     _refuse_foreign(output)  # something may have been saved there during a long build
