@@ -1,0 +1,5 @@
+"""A database as files for other programs: tracks, indexed tables, a hub and a download page."""
+
+from regscore_builder.export.release import Request, export, export_release
+
+__all__ = ["Request", "export", "export_release"]

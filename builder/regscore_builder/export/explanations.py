@@ -1,0 +1,86 @@
+"""Features and per-feature contributions at chosen positions."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from regscore.contigs import Contigs, contig_of, position_of
+from regscore.intervals import Int64s, Regions
+from regscore.store import Store, decode_scores
+from regscore_builder.export.formats import tabix
+from regscore_builder.export.formats.text import Rows, frame_rows
+from regscore_builder.export.layout import Table, identity_lines
+from regscore_builder.export.spans import Span
+
+CLASSES = ("transition", "transversion")
+
+
+@dataclass(frozen=True)
+class _Chosen(Table):
+    """Rows for `chosen`, which holds scored positions only."""
+
+    chosen: Regions
+    preset = tabix.POSITIONS
+    content: ClassVar[str]
+    leading: ClassVar[tuple[str, ...]]
+    part_length: ClassVar[int]
+
+    @abstractmethod
+    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
+        """Loci, and for each the columns that follow the contig and the position."""
+
+    def cuts(self, store: Store) -> Int64s:
+        firsts = self.chosen.loci_at(np.arange(0, self.chosen.size, self.part_length))
+        return store.regions().locate(firsts)
+
+    def header(self, store: Store, contigs: Contigs) -> list[str]:
+        names = ["#chrom", "pos", *self.leading, *(each.name for each in store.about.features)]
+        return [*identity_lines(store, self.content), "\t".join(names)]
+
+    def rows(self, span: Span, contigs: Contigs) -> Iterator[Rows]:
+        first, last = span.store.regions().loci_at(np.array([span.first, span.stop - 1]))
+        chosen = self.chosen.slice(*self.chosen.rank(np.array([first, last + 1])))
+        if not len(chosen):
+            return
+        names = pl.Series(contigs.names)
+        for loci, frame in self.frames(span.store, chosen):
+            place = pl.DataFrame({"#": names.gather(contig_of(loci)), "@": position_of(loci) + 1})
+            yield frame_rows(loci, loci + 1, place.hstack(frame))
+
+
+@dataclass(frozen=True)
+class Features(_Chosen):
+    content = "features, as the model saw them"
+    leading = ("ref", *CLASSES)
+    part_length = 1 << 17
+
+    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
+        from regscore.lookup.regions import region_frames
+
+        loci, done = chosen.loci(), 0
+        for frame in region_frames(store, chosen, features=True):
+            yield loci[done : done + len(frame)], frame.drop("chrom", "pos")
+            done += len(frame)
+
+
+@dataclass(frozen=True)
+class Contributions(_Chosen):
+    content = "each feature's contribution; with the baseline they sum to the score"
+    leading = ("class", "score", "baseline")
+    part_length = 1 << 12
+
+    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
+        from regscore.explain import explain_offsets
+
+        loci = chosen.loci()
+        offsets = store.regions().locate(loci)
+        codes = np.column_stack([store[name].take(offsets) for name in store.score_arrays])
+        transversion = np.tile([False, True], len(loci))
+        explained = explain_offsets(store, offsets.repeat(2), transversion)
+        numbers = [decode_scores(codes.ravel()), explained.baseline, explained.contributions]
+        frame = pl.DataFrame(np.column_stack(numbers).round(6) + 0.0, orient="row")  # no -0.0
+        yield loci.repeat(2), frame.insert_column(0, pl.Series(CLASSES * len(loci)))

@@ -1,0 +1,136 @@
+"""A single-file UCSC track hub, and the description pages of its tracks."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+
+from regscore.contigs import contig_of, position_of
+from regscore.store import Store
+from regscore_builder.export.hub_rules import LABEL_LENGTHS
+from regscore_builder.export.naming import ucsc_genome
+from regscore_builder.export.pages import render
+
+log = logging.getLogger(__name__)
+
+HUB = "hub.txt"
+NO_ADDRESS = "nobody@example.invalid"  # UCSC refuses a hub without one
+BLUE, ORANGE, GREEN = "0,114,178", "213,94,0", "0,130,95"
+FIRST_VIEW = 20_000
+
+Stanza = dict[str, str]
+
+
+def hub_files(store: Store, folder: Path, email: str | None) -> dict[str, str]:
+    """The hub's text files, for the data files that are in `folder`."""
+    about, labels = store.about, store.about.labels
+    if not (email := email or labels.email):
+        log.info("The hub has no contact address. Set `email` under [hub], or export with --email")
+    hub = {
+        "hub": re.sub(r"[^\w-]", "_", about.name),
+        "shortLabel": _one_line(labels.short_label or "") or about.name,
+        "longLabel": _one_line(labels.long_label or "")
+        or f"{about.name}: non-coding variant scores",
+        "useOneFile": "on",
+        "email": _one_line(email or "").replace(" ", "") or NO_ADDRESS,
+        "descriptionUrl": f"{about.name}.about.html",
+    }
+    stanzas = [hub, _genome(store), *_tracks(store, folder, hub["shortLabel"])]
+    for stanza in stanzas:
+        if about.simulated and "longLabel" in stanza:
+            stanza["longLabel"] = f"Simulated. {stanza['longLabel']}"
+        for setting, length in LABEL_LENGTHS.get(next(iter(stanza)), {}).items():
+            stanza[setting] = stanza[setting][:length].rstrip()
+    pages = {hub["descriptionUrl"], *(stanza["html"] for stanza in stanzas if "html" in stanza)}
+    texts = {
+        page: render("track.html", store, track=page.split(".")[-2], email=email) for page in pages
+    }
+    blocks = ("".join(f"{key} {value}\n" for key, value in each.items()) for each in stanzas)
+    return texts | {HUB: "\n".join(blocks)}
+
+
+def _one_line(text: str) -> str:
+    """Text that cannot end a setting, continue onto the next, or be markup in a browser."""
+    return " ".join(
+        "".join(c if c.isprintable() and c not in '\\<>"' else " " for c in text).split()
+    )
+
+
+def _genome(store: Store) -> Stanza:
+    if genome := ucsc_genome(store):
+        return {"genome": genome}
+    about, contigs = store.about, store.contigs
+    (locus,) = store.regions().loci_at(np.array([store.positions // 2])).tolist()
+    start = max(position_of(locus) - FIRST_VIEW // 2, 0)
+    end = min(start + FIRST_VIEW, contigs.lengths[contig_of(locus)])
+    return {
+        "genome": about.assembly,
+        "twoBitPath": f"{about.name}.2bit",
+        "organism": about.assembly,
+        "scientificName": about.assembly,
+        "description": f"{about.assembly}, with N outside the scored regions",
+        "htmlPath": f"{about.name}.about.html",
+        "defaultPos": f"{contigs.names[contig_of(locus)]}:{start + 1}-{end}",
+    }
+
+
+def _tracks(store: Store, folder: Path, label: str) -> list[Stanza]:
+    name, threshold = store.about.name, store.about.threshold
+
+    def track(key: str, kind: str, short: str, long: str, page: str, **more: str) -> Stanza:
+        labels = {"shortLabel": short, "longLabel": f"{label}: {long}"}
+        return {
+            "track": f"regscore_{key}",
+            "type": kind,
+            **labels,
+            "html": f"{name}.{page}.html",
+        } | more
+
+    # A mean would hide a single high base as soon as the view is zoomed out.
+    graph = {"visibility": "full", "autoScale": "off", "windowingFunction": "maximum"}
+    graph["maxHeightPixels"] = "128:60:16"
+    scale = graph | {"viewLimits": "0:1"}
+    if threshold:
+        scale |= {"yLineOnOff": "on", "yLineMark": f"{threshold.score:.4f}"}
+    if "score" in store:
+        scale |= {"bigDataUrl": f"{name}.transition.bw", "color": BLUE}
+        tracks = [track("scores", "bigWig 0 1", "Scores", "scores", "scores", **scale)]
+    else:
+        overlay = {"container": "multiWig", "aggregate": "transparentOverlay"}
+        overlay["showSubtrackColorOnUi"] = "on"
+        long = "transition and transversion scores"
+        tracks = [track("scores", "bigWig 0 1", "Scores", long, "scores", **overlay, **scale)]
+        for key, color in ("transition", BLUE), ("transversion", ORANGE):
+            child = {"parent": "regscore_scores", "bigDataUrl": f"{name}.{key}.bw", "color": color}
+            tracks.append(
+                track(key, "bigWig 0 1", f"{key.title()}s", f"{key} scores", "scores", **child)
+            )
+    tracks += [
+        track(
+            *("percentile", "bigWig 0 100", "Percentile", "percentile of the score", "percentile"),
+            bigDataUrl=f"{name}.percentile.bw",
+            viewLimits="0:100",
+            color=GREEN,
+            **graph,
+        ),
+        track(
+            *("elements", "bigBed 5 +", "Elements", "regulatory elements", "elements"),
+            bigDataUrl=f"{name}.elements.bb",
+            visibility="dense",
+            spectrum="on",
+            mouseOver="Highest score $highestScore; from $sources; target genes $genes",
+        ),
+        track(
+            *("links", "bigInteract", "Gene links", "links from elements to genes", "links"),
+            bigDataUrl=f"{name}.links.bb",
+            visibility="full",
+            spectrum="on",
+            interactDirectional="true",
+            maxHeightPixels="200:80:20",
+        ),
+    ]
+    for priority, stanza in enumerate(tracks, 1):
+        stanza["priority"] = str(priority)
+    # An imported database has no elements, and a recipe need not link any to genes.
+    return [each for each in tracks if (folder / each.get("bigDataUrl", "")).exists()]

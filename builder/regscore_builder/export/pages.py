@@ -1,0 +1,71 @@
+"""Text made from templates: the download page, and the settings for annotation tools."""
+
+from pathlib import Path
+
+import jinja2
+
+from regscore.contigs import Contigs, ucsc_assembly
+from regscore.output import replacing
+from regscore.store import Store
+from regscore_builder.export.kinds import DESCRIPTIONS
+from regscore_builder.export.layout import identity
+
+DOWNLOADS, HUB_FOLDER, PAGE = "downloads", "hub", "index.html"
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=jinja2.select_autoescape(["html"]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def render(template: str, store: Store, **values: object) -> str:
+    about = store.about
+    return _templates.get_template(template).render(
+        about=about, name=about.name, facts=identity(store), positions=store.positions, **values
+    )
+
+
+def settings_of(kind: str, store: Store, contigs: Contigs) -> dict[str, str]:
+    """The settings that go with a kind of export. They quote only names, which are plain words."""
+    values = {
+        "genome": ucsc_assembly(store.about.assembly),
+        "chr": any(name.startswith("chr") for name in contigs.names),
+    }
+    return {
+        f"{store.about.name}.{Path(template).name}": render(template, store, **values)
+        for template in _templates.list_templates()
+        if template.startswith(f"settings/{kind}.")
+    }
+
+
+def write_download_page(store: Store, release: Path) -> str:
+    """List what the release holds now, and return the page's name."""
+    sizes = {path.name: path.stat().st_size for path in sorted(release.glob(f"{DOWNLOADS}/*"))}
+    files = [
+        {
+            "name": name,
+            "size": size,
+            "about": about,
+            "indexes": [index for index in (f"{name}.tbi", f"{name}.csi") if index in sizes],
+        }
+        for name, size in sizes.items()
+        if (about := _description(name.removeprefix(store.about.name)))
+    ]
+    text = render(
+        PAGE,
+        store,
+        files=files,
+        hub=(release / HUB_FOLDER).is_dir(),
+        report=any(release.glob("report/report.html")),
+    )
+    with replacing(release / PAGE) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    return PAGE
+
+
+def _description(name: str) -> str | None:
+    return next((text for end, text in DESCRIPTIONS.items() if name.endswith(f".{end}")), None)
