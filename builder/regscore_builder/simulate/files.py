@@ -11,12 +11,11 @@ from string import Template
 import polars as pl
 
 from regscore.errors import InputError, LimitError
-from regscore.output import replacing
 from regscore_builder.simulate.annotations import ANNOTATIONS
 from regscore_builder.simulate.genome import Chromosome, Genome
 from regscore_builder.simulate.reference import cytobands, gene_model, write_fasta
 from regscore_builder.simulate.signals import SIGNALS, write_signal
-from regscore_builder.simulate.text import write_rows
+from regscore_builder.simulate.text import write_lines, write_rows
 from regscore_builder.simulate.variants import planted_variant, write_labels, write_patient
 from regscore_builder.workers import Workers
 
@@ -72,12 +71,8 @@ def simulate(
 
     command = f"regscore simulate --size {size} --seed {seed}" + " --dense" * dense
     template = Template(files(__package__).joinpath("recipe.toml").read_text())
-    for path, text in {
-        folder / "genome.sizes": "".join(f"{each.name}\t{each.length}\n" for each in genome),
-        recipe: template.substitute(command=command, trees=trees),
-    }.items():
-        with replacing(path) as temporary:
-            temporary.write_text(text)
+    write_lines(folder / "genome.sizes", (f"{each.name}\t{each.length}" for each in genome))
+    write_lines(recipe, template.substitute(command=command, trees=trees).splitlines())
     planted = planted_variant(genome).row(0, named=True)
     return Simulation(
         recipe,

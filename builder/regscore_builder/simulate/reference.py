@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from regscore.output import replacing
 from regscore_builder.simulate.genome import EXONS, Chromosome, Genome, Integers
+from regscore_builder.simulate.text import write_lines
 
 LINE = 60
 WINDOW = 2000 * LINE
@@ -36,14 +37,13 @@ def write_fasta(path: Path, genome: Genome) -> None:
         for chromosome in genome:
             file.write(f">{chromosome.name} simulated\n".encode())
             index.append(
-                f"{chromosome.name}\t{chromosome.length}\t{file.tell()}\t{LINE}\t{LINE + 1}\n"
+                f"{chromosome.name}\t{chromosome.length}\t{file.tell()}\t{LINE}\t{LINE + 1}"
             )
             for start in range(0, chromosome.length, WINDOW):
                 window = bases(chromosome, np.arange(start, min(start + WINDOW, chromosome.length)))
                 breaks = np.append(np.arange(LINE, len(window), LINE), len(window))
                 file.write(np.insert(window, breaks, ord("\n")).data)
-    with replacing(path.with_name(f"{path.name}.fai")) as temporary:
-        temporary.write_text("".join(index))
+    write_lines(path.with_name(f"{path.name}.fai"), index)
 
 
 def cytobands(chromosome: Chromosome) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Writes tables as bgzipped text, a chromosome at a time."""
+"""Writes a simulation's text: short lists as they are, and tables bgzipped."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,3 +22,8 @@ def write_rows(path: Path, frames: Iterable[pl.DataFrame], header: str | None = 
                 text = rows.write_csv(separator="\t", include_header=False, quote_style="never")
                 file.write(bgzf.compress(text.encode(), 1))
         file.write(bgzf.EOF)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text("".join(f"{line}\n" for line in lines))

@@ -7,10 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from regscore.intervals import Intervals
-from regscore.output import replacing
 from regscore_builder.simulate.genome import Chromosome, Floats, Genome, Integers, Origin
 from regscore_builder.simulate.reference import bases
-from regscore_builder.simulate.text import write_rows
+from regscore_builder.simulate.text import write_lines, write_rows
 
 # FINSURF's numbers of training and spike-in variants.
 POSITIVES = 878
@@ -95,6 +94,7 @@ def write_labels(folder: Path, genome: Genome) -> None:
     control_count = min(genome.size // 25, 150_000 + genome.size // 600)
     planted = planted_variant(genome)
     tables: dict[str, list[pl.DataFrame]] = {"positives": [], "controls": [], "holdout": []}
+    held_out_genes: set[str] = set()
     before = 0
     for chromosome in genome:
         span = np.array([before, before + chromosome.regulatory])
@@ -119,11 +119,13 @@ def write_labels(folder: Path, genome: Genome) -> None:
         harmful = positions[withheld.find(positions) < 0][:positives]
         common = np.setdiff1d(_common_sites(chromosome, controls), np.append(harmful, held))
         tables["holdout"].append(holdout.with_columns(INFO="GENE=" + pl.col("gene")).drop("gene"))
+        held_out_genes.update(holdout["gene"])
         tables["positives"].append(_snvs(chromosome, "positives", harmful, 0.55))
         tables["controls"].append(_snvs(chromosome, "controls", common, 0.67))
     for name, frames in tables.items():
         header = _vcf_header(genome, _HOLDOUT_FIELDS if name == "holdout" else "")
         write_rows(folder / f"{name}.vcf.gz", (frame.sort("POS") for frame in frames), header)
+    write_lines(folder / "holdout_genes.txt", sorted(held_out_genes))
 
 
 def _disease_sites(chromosome: Chromosome, genes: int) -> tuple[Integers, Integers]:
@@ -169,8 +171,7 @@ def write_patient(folder: Path, genome: Genome) -> None:
     genes = last.gene_numbers.stop - 1
     others = 1 + first.rng("panel").choice(genes, min(9, genes // 3), replace=False)
     panel = {planted["gene"].item(), *(f"SIM{number}" for number in others)}
-    with replacing(folder / "patient_genes.txt") as temporary:
-        temporary.write_text("".join(f"{gene}\n" for gene in sorted(panel)))
+    write_lines(folder / "patient_genes.txt", sorted(panel))
 
 
 def _background(chromosome: Chromosome) -> pl.DataFrame:
