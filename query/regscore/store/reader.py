@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
+from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regscore.contigs import Contigs, to_loci
 from regscore.errors import StoreError
-from regscore.intervals import Intervals, Regions
+from regscore.intervals import Int64s, Intervals, Regions
 from regscore.store.arrays import Array
 from regscore.store.files import Files, MissingFileError, files_at
 from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
@@ -20,6 +21,8 @@ from regscore.store.scores import percentile_table
 
 if TYPE_CHECKING:
     from regscore.model import Model
+
+Table = TypeVar("Table", bound=Intervals)
 
 
 def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
@@ -39,6 +42,13 @@ def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
         f"there is no regscore database here ({errors[0]}). "
         f"Give a build's output folder, its {STORE_FOLDER}, or the URL of either"
     )
+
+
+def _joined(kind: type[Table], parts: list[Intervals]) -> Table:
+    if len(parts) == 1:
+        return cast(Table, parts[0])
+    columns = ([getattr(part, column.name) for part in parts] for column in fields(kind))
+    return kind(*(np.concatenate([np.empty(0, np.int64), *column]) for column in columns))
 
 
 class Store:
@@ -121,6 +131,28 @@ class Store:
             return Intervals.at([])
         return self._intervals_near("coding", first, last)
 
+    def regions_near(self, starts: Int64s, ends: Int64s) -> Regions:
+        """At least the regions that overlap these spans of loci, which may be in any order."""
+        parts = [self._chunk("regions", chunk) for chunk in self._touched("regions", starts, ends)]
+        return _joined(Regions, parts)
+
+    def coding_near(self, starts: Int64s, ends: Int64s) -> Intervals:
+        """The excluded bases, as `regions_near` gives the scored ones."""
+        parts = [self._chunk("coding", chunk) for chunk in self._touched("coding", starts, ends)]
+        return _joined(Intervals, parts)
+
+    def _touched(self, table: str, starts: Int64s, ends: Int64s) -> list[int | None]:
+        """The chunks of a table that hold the spans; None for all of it, if that is near enough."""
+        directory = self.manifest.directories.get(table)
+        if not directory or not len(starts):
+            return []
+        low, high = np.searchsorted(directory[1:], [starts.min(), ends.max() - 1], "right")
+        chunks = np.arange(low, high + 1)
+        if len(chunks) > 2:
+            first, last = (np.searchsorted(directory[1:], at, "right") for at in (starts, ends - 1))
+            chunks = Intervals(first, last + 1).merged().loci()
+        return [None] if len(chunks) > len(directory) // 2 else list(chunks.tolist())
+
     def _intervals_near(self, table: str, first: int | None, last: int | None) -> Intervals:
         """One chunk of the table where that is enough, so that one look-up reads little."""
         chunk = None
@@ -128,6 +160,9 @@ class Store:
             directory = self.manifest.directories.get(table, [])
             low = bisect_right(directory, first, 1)
             chunk = low - 1 if low == bisect_right(directory, last, 1) else None
+        return self._chunk(table, chunk)
+
+    def _chunk(self, table: str, chunk: int | None) -> Intervals:
         if (table, chunk) not in self._intervals:
             self._intervals[table, chunk] = self._read_intervals(table, chunk)
         return self._intervals[table, chunk]

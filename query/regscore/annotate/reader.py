@@ -1,0 +1,170 @@
+"""Open VCF, BCF or a table of variants, from a file or a pipe, as blocks of VCF text."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from regscore.annotate import bcf
+from regscore.annotate.records import FORMAT, Block
+from regscore.errors import InputError, LimitError
+from regscore.limits import MAX_LINE_BYTES
+from regscore.tables import END, Table, convert, open_bytes, refuse_rows, variant_columns
+from regscore.tables.streams import Source, _Chunks, name_of
+
+FIXED_COLUMNS = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"
+FILE_FORMAT = b"##fileformat=VCFv4.2"
+MAX_HEADER_BYTES = 512 << 20  # millions of contigs fit
+BLOCK_BYTES = 4 << 20
+
+_COLUMN_LINE = re.compile(FIXED_COLUMNS + rb"\s", re.IGNORECASE)
+_LOOSE_COLUMN_LINE = re.compile(rb"\W*" + rb"\W+".join(FIXED_COLUMNS[1:].split()), re.IGNORECASE)
+_END_HEADER = b'##INFO=<ID=END,Number=1,Type=Integer,Description="Last base of the variant">\n'
+
+
+class VariantFile:
+    """An open file. `header` holds its lines with their endings; a table is given a header."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self.name = name
+        self.block_bytes = BLOCK_BYTES
+        self._stream = stream
+        self._table: Table | None = None
+        self.header = self._read_header()
+        if not self.header:
+            raise InputError("the file is empty; did the step that writes it fail?", name)
+        self.is_vcf = bool(_COLUMN_LINE.match(self.header[-1] + b"\n"))
+        if not self.is_vcf:
+            self._open_as_table()
+        titles = self.header[-1].decode(errors="replace").rstrip().split("\t")
+        self.columns = len(titles)
+        self.samples = titles[FORMAT + 1 :]
+
+    def blocks(self) -> Iterator[Block]:
+        """Read the records, once. `block_bytes` may be changed meanwhile."""
+        return self._table_blocks(self._table) if self._table else self._text_blocks()
+
+    def _read_header(self) -> list[bytes]:
+        """The `##` and blank lines at the top, and the one after them."""
+        lines: list[bytes] = []
+        size = 0
+        while line := self._rest_of_line(0, len(lines) + 1):
+            lines.append(line if lines else line.removeprefix(codecs.BOM_UTF8))
+            if (size := size + len(line)) > MAX_HEADER_BYTES:
+                message = f"the header is over the limit of {MAX_HEADER_BYTES >> 20} MB"
+                raise LimitError(message, self.name, len(lines))
+            if _COLUMN_LINE.match(lines[-1]) or lines[-1].lstrip()[:1] not in (b"#", b""):
+                break
+        return lines
+
+    def _open_as_table(self) -> None:
+        # Read as a table, a VCF would lose its genotypes and FILTER without a word.
+        if self.header[0].startswith(b"##fileformat=VCF"):
+            if all(line.startswith(b"##") for line in self.header):
+                message = "the header has no #CHROM line; is the file cut short, or are its lines "
+                raise InputError(message + "ended by CR alone?", self.name, len(self.header))
+            for number, line in enumerate(self.header, 1):
+                if _LOOSE_COLUMN_LINE.match(line):
+                    message = (
+                        f"a VCF's column line must start {FIXED_COLUMNS.decode()!r}, with tabs"
+                    )
+                    raise InputError(message, self.name, number)
+        self._table = Table(stream_of(chain(self.header, _chunks(self._stream))), self.name)
+        contigs = [line.rstrip() + b"\n" for line in self.header if line.startswith(b"##contig=")]
+        self.header = [FILE_FORMAT + b"\n", *contigs, _END_HEADER, FIXED_COLUMNS + b"\n"]
+
+    def _text_blocks(self) -> Iterator[Block]:
+        line = len(self.header) + 1
+        while True:
+            with self._reading_from(line):
+                text = self._stream.read(self.block_bytes)
+            if not text:
+                return
+            count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            if not text.endswith(b"\n"):
+                rest = self._rest_of_line(len(text) - text.rfind(b"\n") - 1, line + count)
+                text += rest if rest.endswith(b"\n") else rest + b"\n"
+                count += 1
+            yield Block(text, line)
+            line += count
+
+    def _rest_of_line(self, begun: int, line: int) -> bytes:
+        with self._reading_from(line):
+            rest = self._stream.readline(max(MAX_LINE_BYTES + 1 - begun, 0))
+        if begun + len(rest) > MAX_LINE_BYTES:
+            message = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MB"
+            raise LimitError(message, self.name, line)
+        return rest
+
+    @contextmanager
+    def _reading_from(self, line: int) -> Iterator[None]:
+        """Say how far a damaged stream could be read."""
+        try:
+            yield
+        except InputError as error:
+            message = str(error).removeprefix(f"{self.name}: ")
+            raise type(error)(f"at or after this line, {message}", self.name, line) from None
+
+    def _table_blocks(self, table: Table) -> Iterator[Block]:
+        for rows in table.batches(variant_columns(table), others="text"):
+            message = "pos {pos} is negative; positions count from 1"
+            refuse_rows(rows, pl.col("pos") < 0, message, self.name)
+            if not rows.is_empty():
+                yield Block(_as_vcf(rows, self.name), rows["line"][0], rows)
+
+
+def _as_vcf(rows: pl.DataFrame, name: str) -> bytes:
+    """A table's rows as records. A symbolic ALT takes its END from a column `end` or `info`."""
+    titles = {title.lower(): title for title in rows.columns}
+    info = rows[titles["info"]] if "info" in titles else pl.lit(None, pl.String)
+    is_symbolic = pl.col("alt").str.starts_with("<")
+    for title in (titles[key] for key in map(str.lower, END.names) if key in titles):
+        ends = rows.select("line", end=pl.when(is_symbolic).then(rows[title]))
+        info = pl.coalesce("END=" + convert(ends, "end", "integer", name).cast(pl.String), info)
+    records = rows.select("chrom", "pos", "id", "ref", "alt", qual=None, filter=None, info=info)
+    text = io.BytesIO()
+    records.write_csv(
+        text, separator="\t", include_header=False, quote_style="never", null_value="."
+    )
+    return text.getvalue()
+
+
+@contextmanager
+def open_variants(
+    source: Source, name: Path | str | None = None, max_bytes: int | None = None
+) -> Iterator[VariantFile]:
+    """Open a path or a binary stream. `max_bytes` limits the text once it is unpacked."""
+    name = name_of(source, name)
+    with ExitStack() as stack:
+        stream = stack.enter_context(open_bytes(source, name))
+        magic = stream.read(len(bcf.MAGIC))
+        chunks: Iterator[bytes] = chain([magic], _chunks(stream))
+        if magic == bcf.MAGIC:
+            chunks = stack.enter_context(closing(bcf.convert(chunks, to_bcf=False, name=name)))
+        if max_bytes is not None:
+            chunks = _limited(chunks, max_bytes, name)
+        yield VariantFile(stream_of(chunks), name)
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, 1 << 16), b"")
+
+
+def _limited(chunks: Iterator[bytes], limit: int, name: str) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > limit:
+            raise LimitError(f"the unpacked text is over the limit of {limit:,} bytes", name)
+        yield chunk
+
+
+def stream_of(chunks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Chunks(chunks))

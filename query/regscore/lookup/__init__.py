@@ -1,0 +1,1 @@
+"""From variants and regions to scores: the allele rule and its results."""

@@ -1,0 +1,124 @@
+"""The second half of the allele rule: the status and the score of each ALT."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscore.intervals import Int64s
+from regscore.lookup.changes import Changes, Kind, find_changes
+from regscore.lookup.reference import check_refs
+from regscore.lookup.spans import best_of
+from regscore.lookup.texts import Flags
+from regscore.lookup.variants import Variants
+from regscore.store import Store
+from regscore.store.scores import MISSING_CODE
+
+
+class Status(IntEnum):
+    SCORED = 0
+    OUTSIDE_REGIONS = 1
+    CODING = 2
+    REF_MISMATCH = 3
+    UNKNOWN_CONTIG = 4
+    UNSUPPORTED = 5
+
+
+STATUS_NAMES = [status.name.lower() for status in Status]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One value per ALT in each array.
+
+    `starts..ends` are the loci that could give the score, and `first..stop` the stored positions
+    among them. The base that gave it is at `offset` and `locus`. Without a score, `first..stop`
+    is empty, `offset` and `locus` are -1, and `code` is the missing code.
+    """
+
+    status: NDArray[np.uint8]
+    kind: NDArray[np.uint8]
+    code: NDArray[np.uint16]
+    offset: Int64s
+    locus: Int64s
+    transversion: Flags
+    ref_checked: Flags
+    ref_differs: Flags
+    starts: Int64s
+    ends: Int64s
+    first: Int64s
+    stop: Int64s
+
+    def take(self, rows: Int64s) -> "Scores":
+        return Scores(**{name: values[rows] for name, values in vars(self).items()})
+
+
+def score_alleles(store: Store, variants: Variants) -> Scores:
+    """Apply the allele rule to variants in any order."""
+    loci = variants.loci
+    if not is_scattered(loci):
+        return _score(store, variants)
+    # In genome order, searches stay in the processor's cache and each chunk is read once.
+    ordered, rows = variants.take(np.argsort(loci))
+    places = np.empty_like(rows)
+    places[rows] = np.arange(len(rows))
+    return _score(store, ordered).take(places)
+
+
+def is_scattered(loci: Int64s) -> bool:
+    """Whether loci jump back more often than those of a sorted file, whatever its contig order."""
+    return bool(np.count_nonzero(loci[1:] < loci[:-1]) > len(loci) // 100)
+
+
+def _score(store: Store, variants: Variants) -> Scores:
+    checked, differs = check_refs(store, variants.loci, variants.refs)
+    checked, differs = checked[variants.site], differs[variants.site]
+    changes = find_changes(store, variants)
+    flank = changes.kind != Kind.SNV
+    starts, ends = changes.starts - flank, changes.ends + flank
+    regions = store.regions_near(starts, ends)
+    first, stop = regions.rank(starts), regions.rank(ends)
+
+    # Each reason overrules those above it.
+    status = np.full(len(first), Status.SCORED, np.uint8)
+    status[first == stop] = Status.OUTSIDE_REGIONS
+    status[_changes_coding(store, changes)] = Status.CODING
+    status[differs] = Status.REF_MISMATCH
+    status[changes.kind == Kind.OTHER] = Status.UNSUPPORTED
+    status[variants.contigs[variants.site] < 0] = Status.UNKNOWN_CONTIG
+
+    scored = status == Status.SCORED
+    code = np.full(len(first), MISSING_CODE, np.uint16)
+    offset, locus = np.full((2, len(first)), -1)
+    for name in set(store.score_arrays):
+        for_transition, for_transversion = (array == name for array in store.score_arrays)
+        rows = np.flatnonzero(
+            scored & np.where(changes.transversion, for_transversion, for_transition)
+        )
+        code[rows], offset[rows] = best_of(store[name], first[rows], stop[rows])
+    locus[scored] = regions.loci_at(offset[scored])
+    return Scores(
+        status=status,
+        kind=changes.kind,
+        code=code,
+        offset=offset,
+        locus=locus,
+        transversion=changes.transversion,
+        ref_checked=checked,
+        ref_differs=differs,
+        starts=starts,
+        ends=ends,
+        first=first,
+        stop=np.where(scored, stop, first),
+    )
+
+
+def _changes_coding(store: Store, changes: Changes) -> Flags:
+    """Which ALTs replace a coding base, or are inserted between two."""
+    starts, ends = changes.starts, changes.ends
+    coding = store.coding_near(starts - 1, ends + 1)
+    result = coding.overlaps(starts, ends)
+    rows = np.flatnonzero(starts == ends)
+    result[rows] = (coding.find(starts[rows] - 1) >= 0) & (coding.find(starts[rows]) >= 0)
+    return result

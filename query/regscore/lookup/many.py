@@ -1,0 +1,78 @@
+"""Variants given as columns, from lists, numpy, pandas or polars."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from regscore.errors import InputError
+from regscore.lookup.alleles import score_alleles
+from regscore.lookup.assembly import Evidence
+from regscore.lookup.rows import variant_frame
+from regscore.lookup.variants import Variants
+from regscore.store import Store
+
+Values = Collection[Any]
+
+
+def score_columns(
+    store: Store, chroms: Values, positions: Values, refs: Values, alts: Values, ends: Values | None
+) -> pl.DataFrame:
+    """The variant columns, in input order."""
+    inputs = {"chroms": chroms, "positions": positions, "refs": refs, "alts": alts, "ends": ends}
+    columns = {name: _series(name, values) for name, values in inputs.items() if values is not None}
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{len(column)} {name}" for name, column in columns.items())
+        raise InputError(f"the columns differ in length: {lengths}")
+    given = pl.DataFrame(
+        {
+            "chrom": _text(columns["chroms"]),
+            "pos": _whole_numbers(columns["positions"]),
+            "ref": _text(columns["refs"]),
+            "alt": _text(columns["alts"]),
+        }
+    )
+    variants = Variants.of(
+        store.contigs,
+        given["chrom"].to_list(),
+        given["pos"].to_numpy(),
+        given["ref"].to_list(),
+        given["alt"].to_list(),
+        None if ends is None else _whole_numbers(columns["ends"], missing=0).to_numpy(),
+    )
+    scores = score_alleles(store, variants)
+    # Each row has its own status, but a quarter of another assembly's SNVs match by chance.
+    if doubt := Evidence.of(store, variants, scores).doubt(store):
+        warnings.warn(doubt, stacklevel=3)
+    return variant_frame(store, given, scores)
+
+
+def _series(name: str, values: Values) -> pl.Series:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        raise InputError(f"{name} must hold one value for each variant; `score` takes one variant")
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    try:
+        return pl.Series(name, items)
+    except (TypeError, OverflowError):  # a mixture, such as 1 and "X", or NaN among text
+        return pl.Series(name, [None if _is_missing(item) else str(item) for item in items])
+
+
+def _is_missing(item: object) -> bool:
+    return str(item) in ("None", "nan", "<NA>")
+
+
+def _text(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).fill_null(".")
+
+
+def _whole_numbers(column: pl.Series, missing: int | None = None) -> pl.Series:
+    numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
+    if missing is not None:
+        numbers = numbers.fill_null(missing)
+    whole = numbers.cast(pl.Int64, strict=False)
+    if len(wrong := (whole != numbers).fill_null(True).arg_true()):
+        raise InputError(f"{column.name}[{wrong[0]}] is {column[wrong[0]]!r}, not a whole number")
+    return whole

@@ -1,0 +1,61 @@
+"""Alleles against the reference bases, which a database stores only inside its regions."""
+
+import numpy as np
+
+from regscore.intervals import Int64s, expand
+from regscore.lookup.texts import Bytes, Flags, Texts, first_set
+from regscore.store import Store
+
+UPPER = np.frombuffer(bytes(range(256)).upper(), np.uint8)
+IS_BASE = np.isin(UPPER, list(b"ACGT"))
+
+_FIRST_WINDOW = 16
+_MAX_WINDOW_CELLS = 1 << 21
+
+
+def check_refs(store: Store, loci: Int64s, refs: Texts) -> tuple[Flags, Flags]:
+    """Which REFs could be compared at one base or more, and which of those differ."""
+    ends = loci + refs.lengths
+    regions = store.regions_near(loci, ends)
+    first, stop = regions.rank(loci), regions.rank(ends)
+    rows = np.flatnonzero(stop > first)
+    counts = stop[rows] - first[rows]
+    offsets = expand(first[rows], counts)
+    letters = np.repeat(refs.starts[rows] - loci[rows], counts) + regions.loci_at(offsets)
+    given = UPPER[refs.data[letters]]
+    stored = store["ref"].take(offsets)
+    known = IS_BASE[given] & IS_BASE[stored]
+    checked, differs = np.zeros((2, len(loci)), bool)
+    checked[rows] = first_set(known, counts) < counts
+    differs[rows] = first_set(known & (given != stored), counts) < counts
+    return checked, differs
+
+
+def left_shifts(store: Store, loci: Int64s, sequences: Texts) -> Int64s:
+    """How far each sequence, inserted or deleted at its locus, can move left with equal effect.
+
+    It moves while the bases before it repeat it, read backwards. They are compared in windows
+    that grow, since most indels stop at once and a few sit in long repeats.
+    """
+    shifts = np.zeros(len(loci), np.int64)
+    lengths = sequences.lengths
+    moving = np.flatnonzero(store.regions_near(loci - 1, loci).find(loci - 1) >= 0)
+    width = _FIRST_WINDOW
+    while len(moving):
+        width = max(1, min(width, _MAX_WINDOW_CELLS // len(moving)))
+        back = shifts[moving, None] + np.arange(width, 0, -1)
+        before = _bases_at(store, (loci[moving, None] - back).ravel()).reshape(back.shape)
+        letters = sequences.starts[moving, None] + -back % lengths[moving, None]
+        stops = (before != UPPER[sequences.data[letters]]) | ~IS_BASE[before]
+        steps = first_set(stops[:, ::-1].ravel(), np.full(len(moving), width))
+        shifts[moving] += steps
+        moving = moving[steps == width]
+        width *= 8
+    return shifts
+
+
+def _bases_at(store: Store, loci: Int64s) -> Bytes:
+    offsets = store.regions_near(loci, loci + 1).locate(loci)
+    bases = np.full(len(loci), ord("N"), np.uint8)
+    bases[offsets >= 0] = store["ref"].take(offsets[offsets >= 0])
+    return bases

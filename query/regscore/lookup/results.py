@@ -1,0 +1,24 @@
+"""Where a command's result goes: stdout, or a file that appears only when it is complete."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from regscore.errors import InputError
+from regscore.output import replacing
+
+
+@contextmanager
+def result_stream(output: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
+    if output is None or str(output) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(
+            "this is an input, and would be overwritten; choose another output", output
+        )
+    with replacing(output) as temporary, temporary.open("wb") as stream:
+        yield stream

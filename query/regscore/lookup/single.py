@@ -1,0 +1,89 @@
+"""One variant. Arrays of one value cost more than the reads do, so a plain SNV skips them."""
+
+import math
+
+import numpy as np
+
+from regscore.contigs import POSITION_BITS
+from regscore.lookup.alleles import STATUS_NAMES, Status, score_alleles
+from regscore.lookup.changes import IS_SNV, IS_TRANSVERSION, KIND_NAMES, Kind
+from regscore.lookup.reference import IS_BASE, UPPER
+from regscore.lookup.rows import DECIMALS, VariantScore, percentiles_of, scored_positions, values_of
+from regscore.lookup.spans import genes_of, split_genes
+from regscore.lookup.variants import FAR, Variants
+from regscore.store import SCORE_SCALE, Store
+
+
+def score_variant(
+    store: Store, chrom: str, pos: int, ref: str, alt: str, end: int | None
+) -> VariantScore:
+    contig = store.contigs.index(chrom)
+    is_snv = len(ref) == len(alt) == 1 and (ref + alt).isascii() and IS_SNV[ord(ref), ord(alt)]
+    if is_snv and contig >= 0 and 0 < pos < FAR:
+        return _score_snv(store, contig, chrom, pos, ref, alt)
+    return score_by_rule(store, chrom, pos, ref, alt, end)
+
+
+def score_by_rule(
+    store: Store, chrom: str, pos: int, ref: str, alt: str, end: int | None
+) -> VariantScore:
+    positions = [max(-FAR, min(number, FAR)) for number in (pos, end or 0)]
+    variants = Variants.of(store.contigs, [chrom], positions[:1], [ref], [alt], positions[1:])
+    scores = score_alleles(store, variants)
+    answer = VariantScore(
+        chrom,
+        pos,
+        ref,
+        alt,
+        KIND_NAMES[scores.kind[0]],
+        STATUS_NAMES[scores.status[0]],
+        ref_checked=scores.ref_checked.item(),
+        transversion=scores.transversion.item(),
+    )
+    if scores.status[0] != Status.SCORED:
+        return answer
+    percentile = percentiles_of(store, scores).item()
+    return answer._replace(
+        score=values_of(scores).item(),
+        percentile=None if math.isnan(percentile) else percentile,
+        genes=split_genes(genes_of(store, scores.first, scores.stop).item()),
+        scored_pos=int(scored_positions(scores).item()),
+        offset=scores.offset.item(),
+    )
+
+
+def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: str) -> VariantScore:
+    """What `score_by_rule` gives for an SNV on a known contig; a property test holds it to that."""
+    locus = (contig << POSITION_BITS) + pos - 1
+    given = (chrom, pos, ref, alt, KIND_NAMES[Kind.SNV])
+    transversion = IS_TRANSVERSION.item(ord(ref), ord(alt))
+    regions = store.regions(locus, locus)
+    row = int(regions.starts.searchsorted(locus, "right")) - 1
+    if row < 0 or locus >= regions.ends.item(row):
+        is_coding = store.coding(locus, locus).find(np.array([locus])).item() >= 0
+        status = Status.CODING if is_coding else Status.OUTSIDE_REGIONS
+        return VariantScore(*given, STATUS_NAMES[status], transversion=transversion)
+
+    offset = regions.offsets.item(row) + locus - regions.starts.item(row)
+    base = store["ref"].item(offset)
+    checked = IS_BASE.item(base)
+    if checked and base != UPPER.item(ord(ref)):
+        mismatch = STATUS_NAMES[Status.REF_MISMATCH]
+        return VariantScore(*given, mismatch, ref_checked=True, transversion=transversion)
+
+    code = store[store.score_arrays[transversion]].item(offset)
+    percentile = store.percentiles(np.array([code]), np.array([offset])).item()
+    genes = ""
+    if "element" in store:
+        genes = store["elements/genes"].item(store["element"].item(offset))
+    return VariantScore(
+        *given,
+        STATUS_NAMES[Status.SCORED],
+        code / SCORE_SCALE,
+        round(percentile * 10**DECIMALS) / 10**DECIMALS,  # as numpy rounds
+        split_genes(genes),
+        checked,
+        pos,
+        offset,
+        transversion,
+    )

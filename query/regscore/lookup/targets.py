@@ -1,0 +1,113 @@
+"""Variants, ranges and genes as people type them."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from regscore.contigs import to_loci
+from regscore.errors import AssemblyError, InputError
+from regscore.intervals import Intervals
+from regscore.store import Store
+
+
+class Variant(NamedTuple):
+    """The arguments of `Database.score`."""
+
+    chrom: str
+    pos: int
+    ref: str
+    alt: str
+    end: int | None = None
+
+
+class Region(NamedTuple):
+    """1-based and inclusive."""
+
+    chrom: str
+    start: int
+    end: int
+
+
+class Name(NamedTuple):
+    """A whole contig, or else a gene."""
+
+    name: str
+
+
+Target = Variant | Region | Name
+
+_MAX_TYPED = 1000
+_NUMBER = r"\d{1,3}(?:,\d{3}){1,4}|\d{1,15}"
+_TO = r"\s*(?:[-\u2013]|\.\.)\s*"
+_ALT = r"[ACGTN]+|<[^<>\s]+>|[*.]"
+_VARIANT = re.compile(
+    rf"(?P<chrom>\S{{1,{_MAX_TYPED}}}?)(?::\s*(?:g\.)?|[-_]|\s+)"
+    rf"(?P<pos>{_NUMBER})(?:-(?P<end>{_NUMBER})(?=.*<))?(?:[-:_]|\s*)"
+    rf"(?P<ref>[ACGTN]+)(?:\s*[-:_>/]\s*|\s+)(?P<alt>(?:{_ALT})(?:,(?:{_ALT}))*)",
+    re.IGNORECASE | re.ASCII,
+)
+_REGION = re.compile(rf"(\S+?)\s*:\s*({_NUMBER})(?:{_TO}({_NUMBER}))?", re.ASCII)
+_FORMS = "chr1:1001:A:G, 1-1001-A-G, chr1:1,001-2,000, a contig or a gene"
+
+
+def parse_target(text: str) -> Target:
+    text = text.strip()
+    if match := _VARIANT.fullmatch(text):
+        end = _number(match["end"]) if match["end"] else None
+        return Variant(match["chrom"], _number(match["pos"]), match["ref"], match["alt"], end)
+    if len(text) <= _MAX_TYPED:
+        if match := _REGION.fullmatch(text):
+            region = Region(match[1], _number(match[2]), _number(match[3] or match[2]))
+            if not 1 <= region.start <= region.end:
+                raise InputError(f"{text!r} must start at 1 or later, and not after its end")
+            return region
+        if re.fullmatch(r"[^\s:]+", text):
+            return Name(text)
+    raise InputError(f"cannot read the target {text[:80]!r}; write it as {_FORMS}")
+
+
+def parse_variant(text: str) -> Variant:
+    """A variant with one ALT."""
+    target = parse_target(text)
+    if not isinstance(target, Variant) or "," in target.alt:
+        raise InputError(f"{text[:80]!r} is not one allele; write it as chr1:1001:A:G")
+    return target
+
+
+def intervals_of(store: Store, target: Target) -> Intervals:
+    """The loci of a range, a contig or a gene (its body and the elements linked to it)."""
+    if isinstance(target, Variant):
+        raise InputError(
+            f"a variant is not a range; write {target.chrom}:{target.pos} for its base"
+        )
+    contigs = store.contigs
+    contig = contigs.index(target[0])
+    if contig < 0 and isinstance(target, Name):
+        from regscore.genes import regions_of_genes
+
+        try:
+            return regions_of_genes(store, [target.name])
+        except InputError as error:
+            raise InputError(
+                f"{target.name!r} is no contig, range or variant, and {error}"
+            ) from None
+    if contig < 0:
+        raise InputError(f"the database has no contig {target[0]!r}; {some_contigs(store)}")
+    length = int(contigs.lengths[contig])
+    start, end = (target.start, target.end) if isinstance(target, Region) else (1, length)
+    if start > length:
+        raise AssemblyError(
+            f"{target[0]}:{start:,} is past the end of that contig, which has {length:,} bases in "
+            f"{store.about.assembly}. Is it a position on another assembly?"
+        )
+    return Intervals(*to_loci(contig, np.array([[start - 1], [min(end, length)]])))
+
+
+def some_contigs(store: Store) -> str:
+    names = store.contigs.names
+    return f"its contigs are {', '.join(names[:3])}{', ...' * (len(names) > 3)}"
+
+
+def _number(text: str) -> int:
+    return int(text.replace(",", ""))

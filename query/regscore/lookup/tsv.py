@@ -1,0 +1,59 @@
+"""Result tables as TSV: a header, a dot for a missing value, and text that stays text."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from regscore.lookup.rows import DECIMALS
+from regscore.lookup.spans import GENE_SEPARATOR
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# A spreadsheet would run these as formulas, also behind a quote. A lone sign or a number is safe.
+_FORMULA_STARTS = '=+-@"'
+_HARMLESS = r"^[-+]?(?:[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)?$"
+
+
+def frame_tsv(frame: pl.DataFrame, header: bool = True) -> bytes:
+    """Scores and percentiles get fixed decimals; float32 features their shortest exact text."""
+    import polars as pl
+
+    guarded = [_as_text(column) for column in frame if column.dtype == pl.String]
+    frame = frame.with_columns(*guarded, pl.col(pl.Float32).cast(pl.String))
+    text = io.BytesIO()
+    frame.write_csv(
+        text,
+        separator="\t",
+        include_header=False,
+        null_value=".",
+        quote_style="never",
+        float_precision=DECIMALS,
+    )
+    return row_tsv(frame.columns) * header + text.getvalue()
+
+
+def row_tsv(values: Iterable[Any]) -> bytes:
+    """One row as `frame_tsv` writes it, for answers too small to be worth loading polars."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float):
+            return f"{value:.{DECIMALS}f}"
+        if isinstance(value, tuple):
+            value = GENE_SEPARATOR.join(value) or None
+        text = "." if value is None else str(value)
+        return f"'{text}" if text.startswith(tuple(_FORMULA_STARTS)) else text
+
+    return "\t".join(map(cell, values)).encode(errors="replace") + b"\n"
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    suspects = column.str.head(1).is_in(list(_FORMULA_STARTS)).arg_true()
+    suspects = suspects.filter(~column.gather(suspects).str.contains(_HARMLESS))
+    return (
+        column.clone().scatter(suspects, "'" + column.gather(suspects)) if len(suspects) else column
+    )

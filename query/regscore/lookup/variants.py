@@ -1,0 +1,92 @@
+"""Variants as arrays: sites, each with one or more ALT alleles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regscore.contigs import Contigs, to_loci
+from regscore.errors import InputError, LimitError
+from regscore.intervals import Int64s, expand
+from regscore.limits import MAX_ALLELE_LENGTH, MAX_CONTIG_LENGTH
+from regscore.lookup.texts import Texts
+
+# Past the end of any contig, yet short of the next one's loci.
+FAR = 2 * MAX_CONTIG_LENGTH
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Per site: `contigs` (-1 if unknown), 1-based `positions` and `refs`. Per ALT, in the order
+    of the sites: its `site`, its text in `alts`, and in `ends` a symbolic ALT's END, or else 0."""
+
+    contigs: Int64s
+    positions: Int64s
+    refs: Texts
+    site: Int64s
+    alts: Texts
+    ends: Int64s
+
+    @staticmethod
+    def of(
+        contigs: Contigs,
+        chroms: Sequence[str],
+        positions: ArrayLike,
+        refs: Sequence[str],
+        alts: Sequence[str],
+        ends: ArrayLike | None = None,
+    ) -> "Variants":
+        """One site for each ALT."""
+        count = len(chroms)
+        index = {name: contigs.index(name) for name in set(chroms)}
+        variants = Variants(
+            np.fromiter(map(index.__getitem__, chroms), np.int64, count),
+            np.asarray(positions, np.int64),
+            Texts.of(refs),
+            np.arange(count),
+            Texts.of(alts),
+            np.zeros(count, np.int64) if ends is None else np.asarray(ends, np.int64),
+        )
+        if (lowest := variants.positions.min(initial=0)) < 0:
+            raise InputError(f"position {lowest} is negative; positions count from 1")
+        for alleles in (variants.refs, variants.alts):
+            if (longest := alleles.lengths.max(initial=0)) > MAX_ALLELE_LENGTH:
+                raise LimitError(long_allele_message(longest))
+        return variants
+
+    @property
+    def loci(self) -> Int64s:
+        """The first REF base of each site. Unknown contigs lie below zero, where no region does."""
+        return to_loci(self.contigs, np.minimum(self.positions, FAR) - 1)
+
+    @property
+    def alt_counts(self) -> Int64s:
+        return np.bincount(self.site, minlength=len(self.refs))
+
+    @property
+    def alt_number(self) -> Int64s:
+        """Each ALT's number in its site, from 1, as genotypes give it."""
+        counts = self.alt_counts
+        return expand(np.ones_like(counts), counts)
+
+    def take(self, sites: Int64s) -> tuple["Variants", Int64s]:
+        """These sites, and the rows of their ALTs."""
+        counts = self.alt_counts
+        rows = expand((np.cumsum(counts) - counts)[sites], counts[sites])
+        taken = Variants(
+            self.contigs[sites],
+            self.positions[sites],
+            self.refs.take(sites),
+            np.repeat(np.arange(len(sites)), counts[sites]),
+            self.alts.take(rows),
+            self.ends[rows],
+        )
+        return taken, rows
+
+
+def long_allele_message(length: int) -> str:
+    return (
+        f"an allele of {length:,} bases is past the limit of {MAX_ALLELE_LENGTH:,}; "
+        "write it as a symbolic allele, such as <DEL> with END"
+    )
