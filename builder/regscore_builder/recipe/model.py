@@ -1,11 +1,70 @@
 """`[model]`: the model to train, or one that is already trained."""
 
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
 from regscore_builder.recipe.section import Location, Section
+
+# FINSURF's forest, and the four values that ncER's authors published; the rest are XGBoost's own.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "random_forest": {
+        "trees": 1000,
+        "max_depth": 15,
+        "min_samples_leaf": 1,
+        "max_features": "sqrt",
+    },
+    "xgboost": {
+        "trees": 32,
+        "max_depth": 31,
+        "learning_rate": 0.31,
+        "min_child_weight": 6.17,
+        "gamma": 0.0,
+        "subsample": 1.0,
+        "colsample_bytree": 1.0,
+        "reg_alpha": 0.0,
+        "scale_pos_weight": 1.0,
+    },
+}
+MAX_TREES = 100_000
+MAX_DEPTH = 1000
+MAX_CANDIDATES = 10_000
+MAX_SEED = 2**31 - 1
 
 
 class ModelSettings(Section):
-    kind: str = "random_forest"
-    trees: int = 1000
-    max_depth: int = 15
-    seed: int = 0
+    """Unset hyperparameters are FINSURF's for a forest, and ncER's for XGBoost."""
+
+    kind: Literal["random_forest", "xgboost"] = "random_forest"
+    trees: int | None = Field(None, ge=1, le=MAX_TREES)
+    """1,000 for a forest and 32 for XGBoost."""
+    max_depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
+    """15 for a forest and 31 for XGBoost."""
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    """Fixes the draw of controls, the folds and the trees."""
+    search: int = Field(0, ge=0, le=MAX_CANDIDATES)
+    """How many random sets of hyperparameters to try against these, in a nested search."""
     path: Location | None = None
+    """A trained model to use: the folder that `regscore train` wrote, or an XGBoost JSON file."""
+    min_samples_leaf: int | None = Field(None, ge=1)
+    """Forest: the fewest distinct variants in a leaf."""
+    max_features: float | None = Field(None, gt=0, le=1)
+    """Forest: the share of the features that a split tries. The default is their square root."""
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    """XGBoost, like the keys that follow."""
+    min_child_weight: float | None = Field(None, ge=0, le=1e9)
+    gamma: float | None = Field(None, ge=0, le=1e9)
+    subsample: float | None = Field(None, gt=0, le=1)
+    colsample_bytree: float | None = Field(None, gt=0, le=1)
+    reg_alpha: float | None = Field(None, ge=0, le=1e9)
+    scale_pos_weight: float | None = Field(None, gt=0, le=1e9)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        given = self.model_dump(exclude={"kind", "seed", "search", "path"}, exclude_none=True)
+        return DEFAULTS[self.kind] | given
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if foreign := [key for key in self.hyperparameters() if key not in DEFAULTS[self.kind]]:
+            raise ValueError(f"'{foreign[0]}' does not apply to kind '{self.kind}'. Remove it")
+        return self

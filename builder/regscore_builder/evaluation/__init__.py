@@ -1,0 +1,1 @@
+"""Metrics, comparisons and the report, for cross-validation, predictions and databases."""

@@ -1,0 +1,173 @@
+"""A finished database against labelled variants that its model has not seen."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.stats import fisher_exact
+
+from regscore.annotate.reader import open_variants
+from regscore.annotate.stream import Batch, score_file
+from regscore.contigs import Contigs, contig_of, position_of, same_assembly, to_loci
+from regscore.errors import AssemblyError, InputError
+from regscore.intervals import Intervals
+from regscore.lookup.alleles import Status
+from regscore.lookup.many import score_columns
+from regscore.store import Store
+from regscore_builder.evaluation.metrics import TSS_DISTANCE, Predictions
+from regscore_builder.evaluation.results import Enrichment, Results
+from regscore_builder.training.folds import NEVER_TESTED, contig_of_bands
+from regscore_builder.training.labels import Screen, Stream, biotype_counts, named, within
+from regscore_builder.training.landmarks import Landmarks, distance_to_nearest
+from regscore_builder.training.record import TrainingRecord
+from regscore_builder.training.sampling import Sampling
+
+TOP_PERCENTILES = (80, 90, 95, 99, 99.9)
+TRAINING_DISTANCE = 1000
+
+
+def evaluate_database(
+    store: Store,
+    positives: Path,
+    controls: Path,
+    record: TrainingRecord | None,
+    others: Sequence[Store],
+    prevalence: float,
+    threshold: float | None,
+    assembly: str | None,
+    drop_conflicts: bool,
+) -> Results:
+    """Without a `record`, nothing is left out for being near training and nothing is matched."""
+    for other in others:
+        if not same_assembly(other.about.assembly, store.about.assembly):
+            raise AssemblyError(
+                f"{other.about.name} is on {other.about.assembly} and {store.about.name} on "
+                f"{store.about.assembly}; compare databases of one assembly"
+            )
+    record = record or TrainingRecord(store.contigs, Landmarks.of(None), None, None)
+    contigs, landmarks = record.contigs, record.landmarks
+    sampling = record.sampling or Sampling("all", (), 1, 0)
+    exclusions = {}
+    if record.variants is not None:
+        trained = _loci(record.variants, contigs)
+        exclusions["within 1 kb of the training set"] = within(
+            TRAINING_DISTANCE, Intervals.at(trained)
+        )
+    screen = Screen(contigs, landmarks, exclusions, True, drop_conflicts, sampling.seed)
+    with TemporaryDirectory() as scratch:
+        wanted, pool = (
+            _scored(store, path, assembly, contigs, screen.counts[name], Path(scratch, name))
+            for name, path in (("positives", positives), ("controls", controls))
+        )
+        kept = screen.positives(wanted, pool)
+        sampler = sampling.sampler(len(kept))
+        no_folds = np.full(len(contig_of_bands(landmarks, contigs)), NEVER_TESTED, np.int16)
+        kept, (shortlist,) = screen.shortlist(kept, pool, [sampler], no_folds)
+    draw = sampler.draw(kept, shortlist)
+    screen.accept(draw, sampling.scheme)
+
+    variants = draw.variants()
+    labels, alleles = variants["label"].to_numpy(), named(variants, contigs)
+    found = score_columns(store, *alleles.get_columns(), None)
+    unit = "cytoband" if len(landmarks.band_starts) else "chromosome"
+    predictions = Predictions(
+        labels, found["score"].to_numpy(), None, variants["band"].to_numpy(), unit
+    )
+    stored = store.about.threshold if threshold is None else None
+    results = predictions.summarise(prevalence, stored.score if stored else threshold)
+    if stored:
+        results.threshold_origin = "the database's"
+    results.name = store.about.name
+    results.simulated = store.about.simulated
+    results.method = {
+        "evaluation": "a database against labelled SNVs",
+        "controls": sampling.describe(),
+    }
+    results.filters = screen.filters()
+    results.enrichment = enrichment(labels, found["percentile"].to_numpy())
+    results.other_scores = predictions.compare(_other_scores(others, alleles), prevalence)
+    if others and not results.other_scores:
+        results.notes.append("No positives, or no controls, are scored by all of the databases.")
+    if len(landmarks.tss):
+        distances = distance_to_nearest(variants["locus"].to_numpy(), landmarks.tss)
+        results.baselines = predictions.compare({TSS_DISTANCE: -distances}, prevalence)
+        results.biotypes = biotype_counts(variants)
+    results.notes += sampling.notes()
+    if record.variants is None:
+        results.notes.append("The training set is unknown, so variants near it were not left out.")
+    return results
+
+
+def enrichment(labels: NDArray[np.bool_], percentiles: NDArray[Any]) -> list[Enrichment]:
+    rows = []
+    positives, controls = int(labels.sum()), int((~labels).sum())
+    for percentile in TOP_PERCENTILES:
+        top = percentiles >= percentile
+        right, wrong = int(top[labels].sum()), int(top[~labels].sum())
+        test = fisher_exact([[right, positives - right], [wrong, controls - wrong]], "greater")
+        rows.append(
+            Enrichment(
+                percentile=percentile,
+                positives=right,
+                controls=wrong,
+                fold_enrichment=right * controls / (wrong * positives) if wrong else None,
+                odds_ratio=test.statistic if np.isfinite(test.statistic) else None,
+                p_value=test.pvalue,
+            )
+        )
+    return rows
+
+
+def _scored(
+    store: Store,
+    path: Path,
+    assembly: str | None,
+    contigs: Contigs,
+    counts: Counter[str],
+    folder: Path,
+) -> Stream:
+    """The file's alleles that have a score, set aside on disk since a pool is read twice."""
+    renumbered = contigs.indices(store.contigs.names)
+
+    def process(batch: Batch) -> tuple[int, pl.DataFrame]:
+        rows = np.flatnonzero(batch.scores.status == Status.SCORED)
+        loci = batch.scores.locus[rows]
+        contig = renumbered[contig_of(loci)]
+        # The base that gave an SNV's score is the one that differs, whatever pads it.
+        base = pl.col("ref", "alt").str.slice((pl.col("scored_pos") - pl.col("pos")).clip(0), 1)
+        alleles = batch.frame(rows).select(
+            pl.Series("locus", to_loci(contig, position_of(loci))),
+            pl.when(pl.col("kind") == "snv").then(base.str.to_uppercase()),
+        )
+        return len(batch.scores.status), alleles.filter(contig >= 0)
+
+    folder.mkdir()
+    with open_variants(path) as file:
+        for number, (total, alleles) in enumerate(score_file(store, file, process, assembly)):
+            # The screen counts the others as it reads them.
+            counts.update(dict.fromkeys(("read", "without a score"), total - len(alleles)))
+            alleles.write_parquet(folder / str(number))
+    if not any(len(batch) for batch in map(pl.read_parquet, folder.iterdir())):
+        message = f"there is one class only: none of its {counts['read']:,} alleles has a score"
+        raise InputError(f"{message}; check that they lie in the database's regions", path)
+    return lambda: map(pl.read_parquet, folder.iterdir())
+
+
+def _loci(variants: pl.DataFrame, contigs: Contigs) -> NDArray[np.int64]:
+    index = {name: contigs.index(name) for name in variants["chrom"].unique()}
+    return to_loci(variants["chrom"].replace_strict(index), variants["pos"] - 1)
+
+
+def _other_scores(others: Sequence[Store], alleles: pl.DataFrame) -> Mapping[str, NDArray[Any]]:
+    scores: dict[str, NDArray[Any]] = {}
+    for number, other in enumerate(others, 1):
+        name = other.about.name
+        found = score_columns(other, *alleles.get_columns(), None)
+        # Published percentiles can be finer than the four decimals of a stored score.
+        scores[f"{name} ({number})" if name in scores else name] = found["percentile"].to_numpy()
+    return scores

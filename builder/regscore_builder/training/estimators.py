@@ -1,0 +1,118 @@
+"""The two learners: FINSURF's class-balanced forest and ncER's gradient-boosted trees."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+FOREST = "random_forest"
+
+
+@dataclass(frozen=True)
+class Learner:
+    """`settings` holds `trees`, `max_depth` and the kind's other hyperparameters."""
+
+    kind: str
+    settings: Mapping[str, Any]
+    seed: int
+
+    def fit(
+        self, features: NDArray[np.float32], labels: NDArray[np.bool_], threads: int = 1
+    ) -> Any:
+        if self.kind == FOREST:
+            return fit_forest(features, labels, seed=self.seed, threads=threads, **self.settings)
+        from xgboost import XGBClassifier
+
+        settings = dict(self.settings)
+        # One thread, since sums in another order could choose other splits.
+        return XGBClassifier(
+            n_estimators=settings.pop("trees"), random_state=self.seed, n_jobs=1, **settings
+        ).fit(features, labels)
+
+    def describe(self) -> str:
+        kind = "a class-balanced random forest" if self.kind == FOREST else "XGBoost"
+        return f"{kind} ({self.settings['trees']:,} trees, depth {self.settings['max_depth']})"
+
+    def with_settings(self, **changes: Any) -> "Learner":
+        return Learner(self.kind, {**self.settings, **changes}, self.seed)
+
+    def lighter(self, trees: int) -> "Learner":
+        """A quick stand-in. Fewer trees only add noise to a forest, but would change a booster."""
+        if self.kind == FOREST and trees < self.settings["trees"]:
+            return self.with_settings(trees=trees)
+        return self
+
+
+class BalancedDraws:
+    """For each tree, as many draws with replacement from each class as the smaller one has rows."""
+
+    def __init__(self, labels: NDArray[Any], seed: int) -> None:
+        self._classes = [np.flatnonzero(labels == 0), np.flatnonzero(labels == 1)]
+        self._seed = seed
+
+    def of_tree(self, tree: int) -> tuple[NDArray[np.int64], int]:
+        """The rows drawn and the tree's own seed, which depend on no other tree."""
+        generator = np.random.default_rng([self._seed, tree])
+        size = min(map(len, self._classes))
+        rows = np.concatenate([generator.choice(members, size) for members in self._classes])
+        return rows, int(generator.integers(2**31))
+
+
+def fit_forest(
+    features: NDArray[np.float32],
+    labels: NDArray[Any],
+    trees: int = 1000,
+    max_depth: int = 15,
+    seed: int = 0,
+    min_samples_leaf: int = 1,
+    max_features: float | str = "sqrt",
+    threads: int = 1,
+) -> RandomForestClassifier:
+    """FINSURF's forest. A tree sees only its own draw, so further controls cost nothing."""
+    features = np.ascontiguousarray(features, np.float32)
+    labels = np.asarray(labels, np.int64)
+    draws = BalancedDraws(labels, seed)
+    shape = {
+        "max_depth": max_depth,
+        "min_samples_leaf": min_samples_leaf,
+        "max_features": max_features,
+    }
+    # scikit-learn learns where NaN goes only when it checks its input, which otherwise wastes time.
+    has_missing = bool(np.isnan(features).any())
+
+    def fit_tree(number: int) -> DecisionTreeClassifier:
+        drawn, tree_seed = draws.of_tree(number)
+        rows, copies = np.unique(drawn, return_counts=True)
+        with config_context(skip_parameter_validation=True):
+            return DecisionTreeClassifier(random_state=tree_seed, **shape).fit(
+                features[rows], labels[rows], copies.astype(np.float64), check_input=has_missing
+            )
+
+    forest = RandomForestClassifier(trees, bootstrap=False, random_state=seed, **shape)
+    with ThreadPoolExecutor(threads) as pool:
+        forest.estimators_ = list(pool.map(fit_tree, range(trees)))
+    forest.classes_, forest.n_classes_ = np.arange(2), 2
+    forest.n_outputs_, forest.n_features_in_ = 1, features.shape[1]
+    return forest
+
+
+def training_medians(
+    features: NDArray[np.float32], imputed: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """What replaces NaN in each column: NaN again unless `imputed`, and 0 if it has no value."""
+    medians = np.full(features.shape[1], np.nan, np.float32)
+    for column in np.flatnonzero(imputed):
+        values = features[:, column]
+        known = values[~np.isnan(values)]
+        medians[column] = np.median(known) if len(known) else 0
+    return medians
+
+
+def filled(features: NDArray[np.float32], medians: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.where(np.isnan(features), medians, features)

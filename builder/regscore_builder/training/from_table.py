@@ -1,0 +1,205 @@
+"""A ready table of labels and features."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore import tables
+from regscore.contigs import plain_name
+from regscore.errors import InputError
+from regscore.tables.values import MISSING_NUMBERS
+from regscore_builder.evaluation.predictions import parse_labels
+from regscore_builder.recipe.model import ModelSettings
+from regscore_builder.recipe.section import suggestion
+from regscore_builder.recipe.training import MAX_FOLDS
+from regscore_builder.training.dataset import Column, Dataset, Split
+from regscore_builder.training.estimators import FOREST
+from regscore_builder.training.folds import CannotValidateError, deal_groups
+
+log = logging.getLogger(__name__)
+
+# Columns that say which variant a row is. A model must not learn from them.
+_IDENTIFIERS = {
+    "chrom": tables.CHROM_NAMES,
+    "pos": tables.POS_NAMES,
+    "start": ("start", "chromstart"),
+    "end": ("end", "chromend", "stop"),
+    "ref": ("ref",),
+    "alt": ("alt",),
+    "id": ("id",),
+}
+_LABEL = "\0label"  # no header holds this, so the other columns keep their own names
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """Which columns play which part. Every other column of numbers is a feature."""
+
+    label: str
+    folds: str | None = None
+    groups: str | None = None
+    fold_count: int | None = None
+    drop: Sequence[str] = ()
+    compare: Sequence[str] = ()
+    tss_distance: str | None = None
+    feature_groups: Sequence[tuple[str, Sequence[str]]] = ()
+
+
+def dataset_from_table(path: Path, layout: TableLayout, settings: ModelSettings) -> Dataset:
+    table = tables.read_table(path, {_LABEL: tables.Column(names=(layout.label,))}, others="text")
+    labels = parse_labels(table, _LABEL, path)
+    titles = [title for title in table.columns if title not in ("line", _LABEL)]
+
+    def find(name: str) -> str:
+        exact = [title for title in titles if title == name]
+        for title in exact or (title for title in titles if _plain(title) == _plain(name)):
+            return title
+        raise InputError(f"there is no other column '{name}'. {suggestion(name, titles)}", path)
+
+    def numbers(title: str) -> NDArray[np.float32]:
+        text = table[title].str.to_lowercase().replace({"true": "1", "false": "0"})
+        values = tables.convert(table.select("line", text), title, "number", path)
+        too_large = values.abs() > float(np.finfo(np.float32).max)
+        tables.refuse_rows(table, too_large, "a number is too large for 32 bits; rescale it", path)
+        return values.to_numpy().astype(np.float32)
+
+    identifiers = {
+        key: title
+        for key, names in _IDENTIFIERS.items()
+        for title in titles
+        if _plain(title) in names
+    }
+    variants = table.select("line", **{key: table[title] for key, title in identifiers.items()})
+    _refuse_conflicts(variants, labels, path)
+    parts = [layout.folds, layout.groups, layout.tss_distance]
+    dropped = {find(name) for name in layout.drop if _plain(name) != _plain(layout.label)}
+    dropped |= {find(name) for name in (*parts, *layout.compare) if name}
+    names = [
+        t for t in titles if t not in {*dropped, *identifiers.values()} and _is_numeric(table[t])
+    ]
+    if not names:
+        raise InputError("no column of numbers is left to learn from", path)
+    log.info("%d features: %s", len(names), ", ".join(names))
+    if skipped := [title for title in titles if title not in {*names, *dropped}]:
+        log.info("Not features (coordinates, text or empty): %s", ", ".join(skipped))
+
+    folds, groups = (
+        table.select("line", find(n)) if n else None for n in (layout.folds, layout.groups)
+    )
+    if folds is None and groups is None and "chrom" in identifiers:
+        chroms = variants["chrom"]
+        plain = {name: plain_name(name) for name in chroms.drop_nulls().unique()}
+        groups = table.select("line", chromosome=chroms.replace(plain))
+    split = _split(labels, folds, groups, layout.fold_count, settings.seed, path)
+    notes = []
+    validation = f"{len(split.fold_names)} folds that keep each {split.group_name} whole"
+    if folds is not None:
+        validation = f"the table's {len(split.fold_names)} folds"
+    elif groups is None:
+        validation = f"{len(split.fold_names)} random folds"
+        notes.append(
+            "The folds ignore location, so neighbouring variants inflate these figures. "
+            "Give --groups or --folds, or add a chrom column."
+        )
+    group_of = _feature_groups(names, layout.feature_groups, path)
+    return Dataset(
+        columns=[Column(name, group_of[name], settings.kind == FOREST) for name in names],
+        features=np.column_stack([numbers(name) for name in names]),
+        split=split,
+        variants=variants,
+        about={"name": path.name, "method": {"validation": validation}, "notes": notes},
+        tss_distance=np.nan_to_num(np.abs(numbers(find(layout.tss_distance))), nan=np.inf)
+        if layout.tss_distance
+        else None,
+        other_scores={find(name): numbers(find(name)) for name in layout.compare},
+    )
+
+
+def _plain(title: str) -> str:
+    return title.lstrip("#").strip().lower()
+
+
+def _is_numeric(text: pl.Series) -> bool:
+    """Mostly numbers. The rest are then errors, so that one typo cannot remove a feature."""
+    present = text.filter(~text.is_in(MISSING_NUMBERS))
+    numeric = present.str.contains(r"(?i)^([-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false)$")
+    return numeric.sum() > len(present) / 2
+
+
+def _refuse_conflicts(variants: pl.DataFrame, labels: NDArray[np.bool_], path: Path) -> None:
+    keys = [key for key in ("chrom", "pos", "start", "ref", "alt") if key in variants.columns]
+    if "chrom" in keys and ("pos" in keys or "start" in keys):
+        rows = (
+            variants.with_columns(label=labels)
+            .drop_nulls(keys)
+            .with_columns(
+                variant=pl.concat_str(keys, separator=":"), first=pl.col("line").first().over(keys)
+            )
+        )
+        message = "{variant} is in both classes, here and on line {first}; remove one of the rows"
+        tables.refuse_rows(
+            rows, pl.col("label") != pl.col("label").first().over(keys), message, path
+        )
+
+
+def _numbered(column: pl.DataFrame, path: Path) -> tuple[list[str], NDArray[Any]]:
+    """The distinct values of the column beside `line`, and each row's index among them."""
+    values = tables.convert(column, column.columns[1], "text", path, nullable=False)
+    names = values.unique().sort()
+    return names.to_list(), values.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+
+
+def _split(
+    labels: NDArray[np.bool_],
+    folds: pl.DataFrame | None,
+    groups: pl.DataFrame | None,
+    fold_count: int | None,
+    seed: int,
+    path: Path,
+) -> Split:
+    units = folds if groups is None else groups
+    group_name = "variant" if units is None else units.columns[1]
+    members = np.arange(len(labels)) if units is None else _numbered(units, path)[1]
+    if folds is None:
+        dealt = deal_groups(members[labels], members.max() + 1, fold_count, seed, group_name)
+        numbers = dealt[members]
+        names = [str(fold + 1) for fold in range(dealt.max() + 1)]
+    else:
+        names, numbers = _numbered(folds, path)
+        if not 2 <= len(names) <= MAX_FOLDS:
+            message = (
+                f"{folds.columns[1]} holds {len(names):,} fold(s); 2 to {MAX_FOLDS} are needed"
+            )
+            raise InputError(f"{message}. To deal groups into folds, use --groups", path)
+        if labels.sum() < len(names):
+            raise InputError(f"{labels.sum()} positives are too few for {len(names)} folds", path)
+        rows = folds.select("line", fold=numbers, group=members)
+        spans = pl.col("fold") != pl.col("fold").first().over("group")
+        tables.refuse_rows(rows, spans, "this row's group is in another fold too; correct it", path)
+    draws = np.array([*(numbers != fold for fold in range(len(names))), np.ones(len(labels), bool)])
+    split = Split(labels, members, group_name, numbers.astype(np.int16), names, {"table": draws})
+    if fault := split.fault("table"):
+        raise CannotValidateError(f"{fault}; spread both classes over the folds", path)
+    return split
+
+
+def _feature_groups(
+    names: list[str], patterns: Sequence[tuple[str, Sequence[str]]], path: Path
+) -> dict[str, str]:
+    groups = dict.fromkeys(names, "other" if patterns else "features")
+    for group, members in patterns:
+        for pattern in members:
+            matched = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+            if not matched:
+                raise InputError(
+                    f"no feature matches '{pattern}'. {suggestion(pattern, names)}", path
+                )
+            groups |= dict.fromkeys(matched, group)
+    return groups

@@ -1,0 +1,92 @@
+"""Training apart from a build, into a folder that a recipe can then name as its model."""
+
+import logging
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from regscore.errors import InputError
+from regscore.model.model import DESCRIPTION, NODES
+from regscore_builder.evaluation import outputs
+from regscore_builder.features import prepare_annotator
+from regscore_builder.recipe import Recipe, load_recipe
+from regscore_builder.recipe.model import ModelSettings
+from regscore_builder.recipe.section import suggestion
+from regscore_builder.recipe.training import Scheme
+from regscore_builder.sources import load_inputs
+from regscore_builder.training.dataset import Dataset
+from regscore_builder.training.from_recipe import dataset_of, other_scores
+from regscore_builder.training.selection import select_variants
+from regscore_builder.training.study import study_of
+from regscore_builder.work import work_beside
+from regscore_builder.workers import Workers
+
+log = logging.getLogger(__name__)
+
+_FILES = (
+    DESCRIPTION,
+    NODES,
+    outputs.METRICS,
+    outputs.REPORT,
+    outputs.PREDICTIONS,
+    outputs.CONTRIBUTIONS,
+)
+
+
+def check_folder(output: Path, table: Path | None) -> None:
+    outputs.check_outputs([output / name for name in _FILES], [table] if table else [])
+
+
+def changed_model(settings: ModelSettings | None, changes: dict[str, Any]) -> ModelSettings:
+    """Settings with the command line's changes. Another kind starts from its own defaults."""
+    settings = settings or ModelSettings()
+    kept = {"seed", "search"} if changes.get("kind", settings.kind) != settings.kind else None
+    try:
+        return ModelSettings(**settings.model_dump(include=kept, exclude_unset=True) | changes)
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("_", "-")
+        raise InputError(f"--{option}: {first['msg']}, not {first['input']}") from None
+
+
+def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> Recipe:
+    recipe = load_recipe(path)
+    if recipe.model.path or not recipe.training:
+        message = "[model] path names a trained model, so there is nothing to train. Remove it"
+        raise InputError(message, path)
+    if sampling and sampling not in get_args(Scheme):
+        raise InputError(f"unknown sampling '{sampling}'. {suggestion(sampling, get_args(Scheme))}")
+    training = recipe.training.model_copy(update={"sampling": sampling} if sampling else {})
+    if problems := training.problems(recipe.genome):
+        raise InputError("\n".join(problems), path)
+    return recipe.model_copy(
+        update={"model": changed_model(recipe.model, model), "training": training}
+    )
+
+
+def recipe_dataset(recipe: Recipe, output: Path, workers: Workers) -> Dataset:
+    work = work_beside(output)
+    workers.require_visible([recipe.path])
+    inputs = load_inputs(recipe, work, workers)
+    selection = select_variants(recipe, inputs, validate=True)
+    annotator = prepare_annotator(recipe, inputs, work, workers)
+    return dataset_of(recipe, inputs, annotator, selection, other_scores(recipe, work, workers))
+
+
+def train_into(
+    output: Path,
+    dataset: Dataset,
+    settings: ModelSettings,
+    workers: Workers,
+    prevalence: float,
+    explain_controls: bool,
+) -> None:
+    with study_of(dataset, settings, output.resolve().parent, workers) as study:
+        fitted = study.fit()
+        findings = study.validate(fitted, prevalence, explain_controls)
+    outputs.write_results(findings.results, output)
+    outputs.write_table(findings.predictions, output / outputs.PREDICTIONS)
+    outputs.write_table(findings.contributions, output / outputs.CONTRIBUTIONS)
+    fitted.model.save(output)
+    log.info("Wrote the model and %s", output / outputs.REPORT)

@@ -1,0 +1,131 @@
+"""Cross-validation of a model, and of what it should be judged against, all on the same folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regscore_builder.evaluation.metrics import BEST_FEATURE, TSS_DISTANCE, accuracy
+from regscore_builder.evaluation.results import Ablation, Accuracy, SchemeTable
+from regscore_builder.training.dataset import WHOLE, Dataset
+from regscore_builder.training.estimators import Learner, filled, training_medians
+from regscore_builder.training.fits import Fit, Fits
+from regscore_builder.workers import Workers
+
+COMPARISON_TREES = 40
+
+
+@dataclass(frozen=True)
+class Validation:
+    """`learners` has one for each fold, since a search may choose differently in each."""
+
+    dataset: Dataset
+    fits: Fits
+    learners: list[Learner]
+    workers: Workers
+    prevalence: float
+
+    def scores(self) -> NDArray[np.float32]:
+        """Each row's score from the model that never saw its fold; NaN if it is in none."""
+        scheme = self.dataset.split.scheme
+        return self._held_out(self.learners, [(scheme, None)], "Cross-validating")[0]
+
+    def contributions(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Each row's baseline and contributions, likewise."""
+        split = self.dataset.split
+        tasks = [Fit(learner, split.scheme, fold) for fold, learner in enumerate(self.learners)]
+        baselines = np.full(len(split.labels), np.nan)
+        gains = np.full(self.dataset.features.shape, np.nan)
+        for fold, found in enumerate(self.workers.map(self.fits.explain, tasks, "Explaining")):
+            baselines[split.folds == fold], gains[split.folds == fold] = found
+        return baselines, gains
+
+    def baselines(self) -> tuple[dict[str, NDArray[Any]], list[str]]:
+        """What needs no model, and the single feature that each training fold found best."""
+        dataset, split = self.dataset, self.dataset.split
+        scores, chosen = np.full(len(split.labels), np.nan), []
+        for fold in range(len(self.learners)):
+            rows = split.training(fold)
+            labels, known = split.labels[rows], dataset.features[rows]
+            medians = training_medians(known, np.ones(known.shape[1], bool))
+            columns = np.ascontiguousarray(filled(known, medians).T)
+            roc_aucs = np.array([_ranks(each[labels], each[~labels]).mean() for each in columns])
+            best = int(np.abs(roc_aucs - 0.5).argmax())
+            tested = filled(dataset.features[split.folds == fold], medians)[:, best]
+            # Ranks among the training controls put folds that chose differently on one scale.
+            ranks = _ranks(tested, columns[best][~labels])
+            scores[split.folds == fold] = ranks if roc_aucs[best] >= 0.5 else 1 - ranks
+            chosen.append(dataset.names[best])
+        baselines: dict[str, NDArray[Any]] = {BEST_FEATURE: scores}
+        if dataset.tss_distance is not None:
+            baselines[TSS_DISTANCE] = -dataset.tss_distance
+        return baselines, chosen
+
+    def comparisons(self) -> tuple[SchemeTable | None, Ablation | None]:
+        """Sampling schemes against each other, and the model without or on each feature group."""
+        dataset, split = self.dataset, self.dataset.split
+        groups = np.array([column.group for column in dataset.columns])
+        names = list(dict.fromkeys(groups.tolist())) if len(set(groups)) > 1 else []
+        has_schemes = len(split.draws) + len(dataset.unavailable_schemes) > 1
+        if not names and not has_schemes:
+            return None, None
+        learners = [learner.lighter(COMPARISON_TREES) for learner in self.learners]
+        subsets = [groups != name for name in names] + [groups == name for name in names]
+        models = [
+            *((scheme, None) for scheme in split.draws),
+            *((split.scheme, np.flatnonzero(subset).tolist()) for subset in subsets),
+        ]
+        scores = iter(self._held_out(learners, models, "Comparing samplings and feature groups"))
+        cells = {trained: self._on_each_scheme(next(scores)) for trained in split.draws}
+        trees = max(learner.settings["trees"] for learner in learners)
+        ablation = Ablation(
+            trees=trees,
+            every_feature=cells[split.scheme][split.scheme],
+            without={name: self._accuracy(next(scores), split.scheme) for name in names},
+            alone={name: self._accuracy(next(scores), split.scheme) for name in names},
+        )
+        drawn = {scheme: split.labels[draws[WHOLE]] for scheme, draws in split.draws.items()}
+        distance = dataset.tss_distance
+        table = SchemeTable(
+            trees=trees,
+            cells=cells,
+            tss_distance={} if distance is None else self._on_each_scheme(-distance),
+            sizes={scheme: (labels.sum(), (~labels).sum()) for scheme, labels in drawn.items()},
+            unavailable=dataset.unavailable_schemes,
+        )
+        return table if has_schemes else None, ablation if names else None
+
+    def _on_each_scheme(self, scores: NDArray[Any]) -> dict[str, Accuracy]:
+        return {scheme: self._accuracy(scores, scheme) for scheme in self.dataset.split.draws}
+
+    def _accuracy(self, scores: NDArray[Any], scheme: str) -> Accuracy:
+        rows = self.dataset.split.tested(scheme)
+        return accuracy(self.dataset.split.labels[rows], scores[rows], self.prevalence)
+
+    def _held_out(
+        self,
+        learners: list[Learner],
+        models: Sequence[tuple[str, Sequence[int] | None]],
+        label: str,
+    ) -> NDArray[np.float32]:
+        """A row of scores for each scheme and set of columns."""
+        folds = self.dataset.split.folds
+        tasks = [
+            Fit(learner, scheme, fold, columns)
+            for scheme, columns in models
+            for fold, learner in enumerate(learners)
+        ]
+        scores = np.full((len(models), len(folds)), np.nan, np.float32)
+        for index, found in enumerate(self.workers.map(self.fits.predict, tasks, label)):
+            model, fold = divmod(index, len(learners))
+            scores[model, folds == fold] = found
+        return scores
+
+
+def _ranks(values: NDArray[np.float32], controls: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The share of the controls below each value, with ties counting half."""
+    controls = np.sort(controls)
+    doubled = np.searchsorted(controls, values) + np.searchsorted(controls, values, "right")
+    return doubled / (2 * len(controls))
