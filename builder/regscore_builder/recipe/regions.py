@@ -18,4 +18,8 @@ class RegionRules(Section):
     """The sources whose `gene` field gives the target genes of the positions that they cover."""
 
     def source_names(self) -> list[str]:
-        return [*(name for name in self.include if name != WHOLE_GENOME), *self.exclude, *self.links]
+        return [
+            *(name for name in self.include if name != WHOLE_GENOME),
+            *self.exclude,
+            *self.links,
+        ]

@@ -1,0 +1,132 @@
+"""From a recipe's features to their values at any positions."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from regscore.errors import InputError
+from regscore.intervals import Intervals
+from regscore_builder.features.across import fill_across_signals, replace_missing
+from regscore_builder.features.nearest import fill_distance
+from regscore_builder.features.records import reduce_feature
+from regscore_builder.features.sequence import fill_cpg, fill_gc
+from regscore_builder.features.steps import Steps, sorted_distinct
+from regscore_builder.recipe import Recipe
+from regscore_builder.recipe.features import Feature
+from regscore_builder.sources import Inputs, Signal
+from regscore_builder.work import Work, key_of
+from regscore_builder.workers import Workers
+
+_STEPS = "features"
+# These read signals or bases as they go. The other ops are reduced to steps beforehand.
+_DIRECT_OPS = ("allele", "value", "cpg", "gc")
+
+
+@dataclass(frozen=True)
+class Annotator:
+    """Small enough to send to every task: the step functions stay in the work folder."""
+
+    features: dict[str, Feature]
+    keys: dict[str, str]
+    inputs: Inputs
+    work: Work
+
+    @property
+    def names(self) -> list[str]:
+        """In the model's order."""
+        return list(self.features)
+
+    @property
+    def allele_column(self) -> int | None:
+        ops = [feature.op for feature in self.features.values()]
+        return ops.index("allele") if "allele" in ops else None
+
+    def key(self, name: str) -> str:
+        """A hash of all that the feature's values depend on, and of nothing else."""
+        return self.keys[name]
+
+    def fill(self, name: str, intervals: Intervals, out: NDArray[np.float32]) -> None:
+        """Write the feature at each position of sorted, disjoint intervals.
+
+        A numeric `missing` is applied, and NaN is left otherwise. The allele is a transition.
+        """
+        if not len(out):
+            return
+        feature = self.features[name]
+        if feature.op not in (*_DIRECT_OPS, "distance"):
+            return self._steps(name).fill(intervals, out)  # `missing` is in the steps
+        if feature.op == "allele":
+            out[:] = 0
+        elif feature.op == "cpg":
+            fill_cpg(self.inputs, intervals, out)
+        elif feature.op == "gc":
+            fill_gc(self.inputs, intervals, feature.flank, out)
+        elif feature.op == "distance":
+            fill_distance(self._steps(name), intervals, out)
+        else:
+            signals = self.signals(name)
+            if len(signals) == 1:
+                out[:] = signals[0].values(intervals)
+            elif feature.across:
+                fill_across_signals(signals, feature.across, feature.fill_value, intervals, out)
+            else:  # pooled, as a track that comes in one file a chromosome
+                fill_across_signals(signals, "max", None, intervals, out)
+        replace_missing(out, feature.fill_value)
+
+    def at(self, loci: ArrayLike, transversion: ArrayLike) -> NDArray[np.float32]:
+        """Variants by features, for loci in any order, inside the regions or not."""
+        wanted = np.asarray(loci, np.int64)
+        distinct = sorted_distinct(wanted)
+        intervals = Intervals.at(distinct).merged()
+        rows = np.empty((len(self.features), len(distinct)), np.float32)
+        for name, row in zip(self.features, rows, strict=True):
+            self.fill(name, intervals, row)
+        table = rows.T[np.searchsorted(distinct, wanted)]
+        if self.allele_column is not None:
+            table[:, self.allele_column] = transversion
+        return table
+
+    def signals(self, name: str) -> list[Signal]:
+        """The files that a `value` feature reads."""
+        feature = self.features[name]
+        field = feature.field or "score"
+        return [file for source in feature.sources for file in self.inputs.signals(source, field)]
+
+    def _steps(self, name: str) -> Steps:
+        return Steps.load(_reduced(self, name))
+
+
+def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -> Annotator:
+    """Reduce each interval feature to a step function, unless an earlier run has."""
+    keys = {name: _key(feature, inputs) for name, feature in recipe.features.items()}
+    annotator = Annotator(recipe.features, keys, inputs, work)
+    pending = [
+        name
+        for name, feature in recipe.features.items()
+        if feature.op not in _DIRECT_OPS and not work.has(_STEPS, keys[name])
+    ]
+    workers.map(partial(_reduced, annotator), pending, "Reducing interval features")
+    return annotator
+
+
+def _key(feature: Feature, inputs: Inputs) -> str:
+    depends = ["genome", *feature.source_names()]
+    if feature.op in ("cpg", "gc"):
+        depends.append("reference")
+    if inputs.genes is not None and (feature.gene_table or feature.field == "gene"):
+        depends.append("genes")
+    rule = feature.model_dump(exclude={"group", "source", "table", "missing"})
+    return key_of(rule, feature.fill_value, [inputs.key(name) for name in depends])
+
+
+def _reduced(annotator: Annotator, name: str) -> Path:
+    def write(folder: Path) -> None:
+        try:
+            reduce_feature(annotator.features[name], annotator.inputs, folder).save(folder)
+        except InputError as error:
+            raise InputError(f"features.{name}: {error}") from None
+
+    return annotator.work.cached(_STEPS, annotator.key(name), write)

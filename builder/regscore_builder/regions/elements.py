@@ -1,0 +1,96 @@
+"""Cut the regions into elements: tiles within which the sources and the gene links are the same."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore.intervals import Intervals, Regions, expand
+from regscore_builder.features.records import codes_of, intervals_of
+from regscore_builder.features.segments import Spans, cut
+from regscore_builder.features.steps import Steps, run_starts
+
+
+def tile_elements(
+    regions: Regions, sources: dict[str, Intervals], links: dict[str, pl.DataFrame]
+) -> tuple[Steps, pl.DataFrame]:
+    """The row of the element table at each locus of the regions, and that table.
+
+    `links` holds start, end and gene. Each source, and each link of a source to a gene, is a mark.
+    """
+    marks, mark_of, covers = _marks(sources, links)
+    # On the position axis, whatever lies outside the regions has no length and drops out.
+    first, stop = regions.rank(covers.starts), regions.rank(covers.ends)
+    inside = stop > first
+    offsets, spans = cut(first[inside], stop[inside])
+    mark_of, spans = spans.merged_within(mark_of[inside])
+
+    # The last segment starts at the end of the axis, since the sources cover all of it.
+    hashes = _hash_sets(mark_of, spans, len(marks))[:-1]
+    tiles = run_starts(hashes)
+    tile_starts, tile_stops = offsets[tiles], np.append(offsets[tiles[1:]], regions.size)
+    _, first_tile, kind = np.unique(hashes[tiles], return_index=True, return_inverse=True)
+    # Rows in order of appearance keep neighbouring ids close, which compresses well.
+    order = np.argsort(first_tile)
+    row_of_tile = np.argsort(order).astype(np.int32)[kind]
+    last_stop = np.zeros(len(order), np.int64)
+    np.maximum.at(last_stop, row_of_tile, tile_stops)
+
+    table = _describe(marks, mark_of, spans, examples=tiles[first_tile[order]]).with_columns(
+        start=regions.loci_at(tile_starts[first_tile[order]]),
+        end=regions.loci_at(last_stop - 1) + 1,
+    )
+    return Steps(np.append(0, regions.loci_at(tile_starts[1:])), row_of_tile), table
+
+
+def _marks(
+    sources: dict[str, Intervals], links: dict[str, pl.DataFrame]
+) -> tuple[pl.DataFrame, NDArray[np.int64], Intervals]:
+    """The marks sorted by gene (null for a plain source), and the mark and span of each record."""
+    no_gene = pl.lit(None, pl.String)
+    frames = [
+        pl.DataFrame({"start": covered.starts, "end": covered.ends}).with_columns(gene=no_gene)
+        for covered in sources.values()
+    ] + [records.select("start", "end", "gene") for records in links.values()]
+    names = [*sources, *links]
+    records = pl.concat(frames)
+    source_of = np.repeat(np.arange(len(names)), [len(frame) for frame in frames])
+    pairs = pl.Series(codes_of(records["gene"].fill_null("")) * len(names) + source_of)
+    mark_of = codes_of(pairs)
+    example = np.empty(mark_of.max() + 1, np.int64)
+    example[mark_of] = np.arange(len(mark_of))
+    marks = pl.DataFrame(
+        {"gene": records["gene"][example], "source": pl.Series(names)[source_of[example]]}
+    )
+    return marks, mark_of, intervals_of(records)
+
+
+def _hash_sets(mark_of: NDArray[np.int64], spans: Spans, marks: int) -> NDArray[np.uint64]:
+    """A random 64-bit number for each mark, summed over the marks on each segment.
+
+    Among a million different sets, two share a sum about once in 40 million builds.
+    """
+    tokens = np.random.default_rng(0).integers(0, 1 << 64, marks, np.uint64)[mark_of]
+    changes = np.zeros(spans.segments, np.uint64)
+    np.add.at(changes, spans.first, tokens)
+    np.subtract.at(changes, spans.stop, tokens)
+    return np.cumsum(changes)
+
+
+def _describe(
+    marks: pl.DataFrame, mark_of: NDArray[np.int64], spans: Spans, examples: NDArray[np.intp]
+) -> pl.DataFrame:
+    """Spell out the marks on each example segment."""
+    first = np.searchsorted(examples, spans.first)
+    counts = np.searchsorted(examples, spans.stop) - first
+    found = marks[np.repeat(mark_of, counts)].with_columns(row=expand(first, counts))
+    gene, source = pl.col("gene"), pl.col("source")
+    # Groups keep their rows in order, and the marks come sorted by gene and then by source.
+    sources = found.filter(gene.is_null()).group_by("row").agg(sources=source.str.join(","))
+    genes = (
+        found.filter(gene.is_not_null())
+        .group_by("row", "gene", maintain_order=True)
+        .agg(source.str.join(","))
+        .group_by("row")
+        .agg(genes=gene.str.join("|"), links=source.str.join("|"))
+    )
+    return sources.join(genes, on="row", how="left").sort("row").drop("row").fill_null("")

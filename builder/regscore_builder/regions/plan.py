@@ -1,0 +1,113 @@
+"""Which positions are scored, and the element that each belongs to."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore.contigs import to_loci
+from regscore.errors import InputError
+from regscore.intervals import Intervals, Regions
+from regscore_builder.features.genes import by_gene
+from regscore_builder.features.records import intervals_of
+from regscore_builder.features.steps import Steps, run_starts
+from regscore_builder.recipe import Recipe
+from regscore_builder.recipe.regions import WHOLE_GENOME
+from regscore_builder.regions.elements import tile_elements
+from regscore_builder.sources import Inputs
+from regscore_builder.work import Work, key_of
+
+CODING_SOURCES = ("cds", "splice_site")
+_SCAN_BASES = 1 << 24
+
+
+@dataclass(frozen=True)
+class RegionPlan:
+    """Small enough to send to every task: the arrays stay in `folder`."""
+
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    def regions(self) -> Regions:
+        return Regions(*np.asarray(np.load(self.folder / "regions.npy", mmap_mode="r")))
+
+    def coding(self) -> Intervals:
+        """The CDS and splice-site bases that the recipe excluded."""
+        return Intervals(*np.load(self.folder / "coding.npy"))
+
+    def element_ids(self, intervals: Intervals) -> NDArray[np.int32]:
+        """The row of the element table for each position of a part of the regions."""
+        ids = np.empty(intervals.size, np.int32)
+        Steps.load(self.folder).fill(intervals, ids)
+        return ids
+
+    def element_table(self) -> dict[str, Any]:
+        """Sources, genes and links, and the loci `start` and `end` that bound each row's tiles."""
+        table = pl.read_parquet(self.folder / "elements.parquet")
+        return {
+            column.name: column.to_list() if column.dtype == pl.String else column.to_numpy()
+            for column in table
+        }
+
+
+def plan_regions(recipe: Recipe, inputs: Inputs, work: Work) -> RegionPlan:
+    rules = recipe.regions
+    depends = ["genome", *rules.source_names()]
+    depends += ["reference"] if WHOLE_GENOME in rules.include else []
+    depends += ["genes"] if rules.links and recipe.genome.genes else []
+    key = key_of(rules.model_dump(), [inputs.key(name) for name in depends])
+    return RegionPlan(work.cached("regions", key, partial(_write_plan, recipe, inputs)))
+
+
+def covered_by(name: str, inputs: Inputs) -> Intervals:
+    """The bases under any record of a source."""
+    return Intervals.union(intervals_of(file.records()).merged() for file in inputs.files(name))
+
+
+def _write_plan(recipe: Recipe, inputs: Inputs, folder: Path) -> None:
+    rules = recipe.regions
+    included = {
+        name: _without_gaps(inputs) if name == WHOLE_GENOME else covered_by(name, inputs)
+        for name in sorted(rules.include)
+    }
+    excluded = {name: covered_by(name, inputs) for name in rules.exclude}
+    scored = Intervals.union(included.values()).subtract(Intervals.union(excluded.values()))
+    if not len(scored):
+        raise InputError("regions: 'include' minus 'exclude' leaves no position", recipe.path)
+    regions = Regions.of(scored)
+    coding = Intervals.union(excluded[name] for name in CODING_SOURCES if name in excluded)
+    links = {
+        name: by_gene(inputs.records(name).select("start", "end", "gene"), inputs.genes)
+        for name in sorted(rules.links)
+    }
+    ids, table = tile_elements(regions, included, links)
+    np.save(folder / "regions.npy", [regions.starts, regions.ends, regions.offsets])
+    np.save(folder / "coding.npy", [coding.starts, coding.ends])
+    ids.save(folder)
+    table.write_parquet(folder / "elements.parquet")
+
+
+def _without_gaps(inputs: Inputs) -> Intervals:
+    """Every base but the reference's Ns. A contig that it lacks has no known gap."""
+    index = np.arange(len(inputs.contigs))
+    starts, ends = to_loci(index, 0), to_loci(index, inputs.contigs.lengths)
+    known = inputs.reference.known
+    sequenced = Regions.of(Intervals(starts[known], ends[known]))
+    gaps = []
+    for first in range(0, sequenced.size, _SCAN_BASES):
+        is_gap = inputs.reference.bases(sequenced.slice(first, first + _SCAN_BASES)) == ord("N")
+        edges = np.append(run_starts(is_gap), len(is_gap))
+        runs = np.flatnonzero(is_gap[edges[:-1]])
+        last = sequenced.loci_at(first + edges[runs + 1] - 1)
+        # A run may pass from the end of one contig to the start of another.
+        gaps.append(
+            sequenced.intersect(Intervals(sequenced.loci_at(first + edges[runs]), last + 1))
+        )
+    return Intervals(starts, ends).subtract(Intervals.union(gaps))
