@@ -26,6 +26,8 @@ Columns = Mapping[str, Column]
 
 CHROM_NAMES = ("chrom", "chr", "chromosome", "contig", "seqname", "seqnames", "seqid")
 POS_NAMES = ("pos", "position")
+REF_NAMES = ("ref", "reference", "ref_allele", "reference_allele")
+ALT_NAMES = ("alt", "alternate", "alternative", "alt_allele", "alternate_allele")
 GENE_NAMES = (
     "gene",
     "genes",

@@ -98,7 +98,7 @@ def _below_names(head: Sequence[Line], columns: Columns, separator: str) -> Layo
 
 def _by_numbers(head: Sequence[Line], columns: Columns, separator: str) -> Layout | None:
     """The layout from the first row that has numbers where numbers belong."""
-    anchored = any(_is_anchor(column) for column in columns.values())
+    anchored = bool(_anchor_keys(columns))
     for at, line in enumerate(head):
         if line.is_remark:
             continue
@@ -107,7 +107,7 @@ def _by_numbers(head: Sequence[Line], columns: Columns, separator: str) -> Layou
         if len(header) != len(fields) or any(_NUMBER.fullmatch(field) for field in header[:3]):
             header = []
         indices = _indices(header, len(fields), columns)
-        if indices is not None and all(map(_NUMBER.fullmatch, _anchors(fields, columns, indices))):
+        if indices is not None and _is_data(fields, columns, indices):
             return Layout(separator, header, len(fields), line.number, indices)
         if not anchored and all(c.number or c.optional for c in columns.values()):
             break  # without numbers, nothing tells a title from a short row
@@ -158,13 +158,21 @@ def _index(column: Column, width: int) -> int | None:
     return column.number - 1 if column.number > 0 else width + column.number
 
 
-def _is_anchor(column: Column) -> bool:
-    return column.kind != "text" and not (column.optional or column.nullable)
+def _anchor_keys(columns: Columns) -> list[str]:
+    """The columns whose numbers mark a row as data: the required ones, or else any."""
+    numeric = [key for key, c in columns.items() if c.kind != "text" and not c.optional]
+    return [key for key in numeric if not columns[key].nullable] or numeric
 
 
 def _anchors(fields: Sequence[str], columns: Columns, indices: dict[str, int]) -> list[str]:
-    """The fields of a row that must be numbers."""
-    return [fields[i] for key, i in indices.items() if _is_anchor(columns[key]) and i < len(fields)]
+    places = [indices[key] for key in _anchor_keys(columns)]
+    return [fields[at] for at in places if at < len(fields)]
+
+
+def _is_data(fields: Sequence[str], columns: Columns, indices: dict[str, int]) -> bool:
+    anchors, keys = _anchors(fields, columns, indices), _anchor_keys(columns)
+    allowed = MISSING_NUMBERS if keys and columns[keys[0]].nullable and any(anchors) else []
+    return all(_NUMBER.fullmatch(anchor) or anchor in allowed for anchor in anchors)
 
 
 def _check_no_row_is_skipped(
@@ -218,7 +226,7 @@ def _explain_misfit(
                 f"{len(fields)} (separated by {SEPARATOR_NAMES[separator]})"
             )
             return InputError(message, name, row.number)
-        if _is_anchor(column) and not _NUMBER.fullmatch(fields[index]):
+        if key in _anchor_keys(columns) and not _NUMBER.fullmatch(fields[index]):
             message = f"{key} (column {index + 1}) should be a number, not {fields[index][:80]!r}"
             return InputError(message, name, row.number)
     message = f"expected the columns {', '.join(columns)}, found {row.text[:80]!r}"

@@ -6,13 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from regscore.errors import InputError
-from regscore.tables.columns import CHROM, GENE_NAMES, POS_NAMES, Column
+from regscore.tables.columns import ALT_NAMES, CHROM, GENE_NAMES, POS_NAMES, REF_NAMES, Column
 from regscore.tables.reader import Table, open_table
 from regscore.tables.streams import Source
 
-_REF_NAMES = ("ref", "reference", "ref_allele", "reference_allele")
-_ALT_NAMES = ("alt", "alternate", "alternative", "alt_allele", "alternate_allele")
 _ID_NAMES = ("id", "rsid", "name", "variant_id")
 _BASES = re.compile("[ACGTN,]+", re.IGNORECASE)
 
@@ -26,8 +23,8 @@ def variant_columns(table: Table) -> dict[str, Column]:
         "chrom": CHROM,
         "pos": Column("integer", 2, POS_NAMES),
         "id": Column("text", 3 if has_id else None, _ID_NAMES, optional=True),
-        "ref": Column("text", 3 + has_id, _REF_NAMES),
-        "alt": Column("text", 4 + has_id, _ALT_NAMES, nullable=True),
+        "ref": Column("text", 3 + has_id, REF_NAMES),
+        "alt": Column("text", 4 + has_id, ALT_NAMES, nullable=True),
     }
 
 
@@ -42,10 +39,8 @@ def read_names(source: Source, name: Path | str | None = None) -> list[str]:
     """Distinct gene names in order: a table's gene column, or else every word of a plain list."""
     with open_table(source, name) as table:
         columns = {"gene": Column("text", names=GENE_NAMES, nullable=True)}
-        try:
-            table.header(columns)
-        except InputError:
-            cells = table.first_cells()
-        else:
+        if table.has_header(columns):
             cells = table.read(columns)["gene"].drop_nulls().to_list()
+        else:
+            cells = table.first_cells()
     return list(dict.fromkeys(word for cell in cells for word in re.findall(r'[^\s,;|"]+', cell)))

@@ -63,6 +63,12 @@ class Table:
         """The header above `columns`; empty if there is none."""
         return find_layout(self._head, columns, self.name).header
 
+    def has_header(self, columns: Columns) -> bool:
+        try:
+            return bool(self.header(columns))
+        except InputError:
+            return False
+
     def first_cells(self) -> list[str]:
         """Each row up to its first tab; the whole row if there is only one."""
         rest = (line for line in self._unread if not line.is_remark)
@@ -72,8 +78,13 @@ class Table:
     def read(self, columns: Columns, others: Kind | None = None) -> pl.DataFrame:
         return pl.concat(self.batches(columns, others), rechunk=True)
 
-    def batches(self, columns: Columns, others: Kind | None = None) -> Iterator[pl.DataFrame]:
-        """Yield at least one frame of `line`, `columns` and, as `others`, the remaining ones."""
+    def batches(
+        self, columns: Columns, others: Kind | None = None, until: bytes | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """Yield at least one frame of `line`, `columns` and, as `others`, the remaining ones.
+
+        The table ends early at a line that starts with `until`.
+        """
         layout = find_layout(self._head, columns, self.name)
         if others:
             columns = {**columns, **self._add_others(layout, columns, others)}
@@ -82,9 +93,12 @@ class Table:
             if first < layout.first_line:
                 block = block.split(b"\n", layout.first_line - first)[-1]
                 first = layout.first_line
-            if block:
+            end = (b"\n" + block).find(b"\n" + until) if until else -1
+            if block := block[:end] if end >= 0 else block:
                 empty = False
                 yield _parse(block, first, layout, columns, self.name)
+            if end >= 0:
+                break
         if empty:
             schema = {key: _DTYPES[column.kind] for key, column in columns.items()}
             yield pl.DataFrame(schema={"line": pl.Int64, **schema})

@@ -1,0 +1,136 @@
+"""The container of bigWig and bigBed (Kent et al. 2010): contigs, a block index and blocks."""
+
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import deflate
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore.contigs import Contigs
+from regscore.errors import InputError
+from regscore_builder.sources.files import File
+
+BIGWIG_MAGIC = struct.pack("<I", 0x888FFC26)
+BIGBED_MAGIC = struct.pack("<I", 0x8789F2EB)
+MAX_BLOCK_BYTES = 1 << 28
+
+_HEADER = struct.Struct("<4s4xQ8xQ4xQ8xI")
+_BOUNDS = [(name, "<u4") for name in ("first_contig", "start", "last_contig", "end")]
+_INDEX_BRANCH = np.dtype([*_BOUNDS, ("offset", "<u8")])
+_INDEX_LEAF = np.dtype([*_BOUNDS, ("offset", "<u8"), ("size", "<u8")])
+_BED_RECORD = re.compile(rb"(.{12})([^\0]*)\0", re.DOTALL)
+_BED_BLOCKS_A_BATCH = 512
+
+
+def damaged(name: str, what: str) -> InputError:
+    return InputError(f"the file is truncated or damaged ({what}). Copy or download it again", name)
+
+
+@dataclass(frozen=True)
+class Container:
+    contigs: Contigs  # in the order of the file's ids
+    blocks: NDArray[Any]  # of _INDEX_LEAF
+    block_bytes: int  # the most that a block unpacks to; 0 if blocks are not compressed
+    fields: list[str]  # a bigBed's own names for its columns
+
+
+def read_container(file: File, magic: bytes) -> Container:
+    size = file.size
+    with file.path.open("rb", buffering=0) as stream:
+
+        def read(offset: int, length: int) -> bytes:
+            if offset + length > size:
+                raise damaged(file.name, "it ends too early")
+            return os.pread(stream.fileno(), length, offset)
+
+        def leaves(root: int, leaf: np.dtype[Any], branch: np.dtype[Any]) -> NDArray[Any]:
+            found, waiting, total = [np.empty(0, leaf)], [root], 0
+            while waiting:
+                offset = waiting.pop()
+                is_leaf, count = struct.unpack("<?xH", read(offset, 4))
+                kind = leaf if is_leaf else branch
+                items = np.frombuffer(read(offset + 4, count * kind.itemsize), kind)
+                if (total := total + 4 + items.nbytes) > size:
+                    raise damaged(file.name, "its index runs in circles")
+                if is_leaf:
+                    found.append(items)
+                else:
+                    waiting += items["offset"][::-1].tolist()
+            return np.concatenate(found)
+
+        found, names_at, index_at, schema_at, block_bytes = _HEADER.unpack(read(0, _HEADER.size))
+        if found != magic:
+            kind = "bigWig" if magic == BIGWIG_MAGIC else "bigBed"
+            raise InputError(f"this is not a {kind} file (little-endian, not gzipped)", file.name)
+        (name_bytes,) = struct.unpack("<I", read(names_at + 8, 4))
+        if not 0 < name_bytes <= 4096 or block_bytes > MAX_BLOCK_BYTES:
+            raise damaged(file.name, "its header is impossible")
+        name = ("name", f"S{name_bytes}")
+        names = leaves(
+            names_at + 32,
+            np.dtype([name, ("id", "<u4"), ("length", "<u4")]),
+            np.dtype([name, ("offset", "<u8")]),
+        )
+        blocks = leaves(index_at + 48, _INDEX_LEAF, _INDEX_BRANCH)
+        schema = read(schema_at, max(0, min(size - schema_at, 1 << 16))) if schema_at else b""
+    names = names[np.argsort(names["id"])]
+    if (
+        (names["id"] != np.arange(len(names))).any()
+        or (np.maximum(blocks["first_contig"], blocks["last_contig"]) >= len(names)).any()
+        or (blocks["offset"].astype(float) + blocks["size"] > size).any()
+    ):
+        raise damaged(file.name, "its index is impossible")
+    contigs = Contigs([name.decode(errors="replace") for name in names["name"]], names["length"])
+    return Container(contigs, blocks, block_bytes, _field_names(schema))
+
+
+def _field_names(schema: bytes) -> list[str]:
+    """From an autoSql table, whose lines read `uint chromStart; "Start position"`."""
+    text = re.sub(r'"[^"]*"', "", schema.partition(b"\0")[0].decode(errors="replace"))
+    return re.findall(r"\b(\w+)\s*;", text)
+
+
+def read_blocks(
+    path: Path, name: str, places: Iterable[tuple[int, int]], block_bytes: int
+) -> Iterator[bytes]:
+    """The content of the block at each (offset, size)."""
+    with path.open("rb", buffering=0) as stream:
+        descriptor = stream.fileno()
+        try:
+            for offset, size in places:
+                block = os.pread(descriptor, size, offset)
+                yield deflate.zlib_decompress(block, block_bytes) if block_bytes else block
+        except deflate.DeflateError:
+            raise damaged(name, f"the block at byte {offset:,} does not unpack") from None
+
+
+def bigbed_rows(file: File, container: Container) -> Iterator[pl.DataFrame]:
+    """`line` (the record number), `chrom`, `start`, `end` and `rest`, a list of other fields."""
+    names, line = pl.Series(container.contigs.names, dtype=pl.String), 1
+    for first in range(0, max(1, len(container.blocks)), _BED_BLOCKS_A_BATCH):
+        places = container.blocks[["offset", "size"]][first : first + _BED_BLOCKS_A_BATCH].tolist()
+        blocks = list(read_blocks(file.path, file.name, places, container.block_bytes))
+        if not all(block.endswith(b"\0") for block in blocks):
+            raise damaged(file.name, "a record is cut short")
+        records = _BED_RECORD.findall(b"".join(blocks))
+        spans = np.frombuffer(b"".join(span for span, _ in records), "<u4").reshape(-1, 3)
+        if (spans[:, 0] >= len(names)).any():
+            raise damaged(file.name, "a record is on no contig")
+        rest = b"".join(rest + b"\0" for _, rest in records).decode(errors="replace").split("\0")
+        yield pl.DataFrame(
+            {
+                "line": np.arange(line, line + len(records)),
+                "chrom": names.gather(spans[:, 0]),
+                "start": spans[:, 1].astype(np.int64),
+                "end": spans[:, 2].astype(np.int64),
+                "rest": pl.Series(rest[:-1], dtype=pl.String).str.split("\t"),
+            }
+        )
+        line += len(records)

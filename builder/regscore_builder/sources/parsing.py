@@ -1,0 +1,200 @@
+"""The task that parses one file for one use, into the work folder."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from regscore.contigs import Contigs, to_loci
+from regscore.errors import InputError, LimitError
+from regscore.tables.columns import Kind
+from regscore_builder.recipe.sources import Format, Source
+from regscore_builder.sources import signals, variants
+from regscore_builder.sources.files import File, cached_from
+from regscore_builder.sources.genome import Reference, contigs_key
+from regscore_builder.sources.liftover import Chain
+from regscore_builder.sources.placing import OTHER_CONTIGS, Placer, no_contig_matches
+from regscore_builder.sources.rows import Role, Rows, bare_name, format_of
+from regscore_builder.work import Work, key_of
+
+MAX_RECORDS = 100_000_000  # in one file; they are held in memory
+
+
+@dataclass
+class Tally:
+    """What became of a file's rows (for a lifted signal, `lifted` and `lost` count bases)."""
+
+    rows: int = 0
+    kept: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    lifted: int = 0
+    lost: int = 0
+    unknown_contigs: list[str] = field(default_factory=list)  # a few, if it has no others
+    filled: list[str] = field(default_factory=list)  # the fields that hold any value
+    matched: dict[str, list[str]] = field(default_factory=dict)  # the values of `where` that occur
+
+
+@dataclass(frozen=True)
+class Use:
+    role: Role
+    fields: tuple[tuple[str, Kind], ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """`content_key` stands for the file as its source reads it, whichever fields are in use."""
+
+    file: File
+    source: Source
+    format: Format
+    use: Use
+    chain: Chain | None
+    content_key: str
+    folder: Path
+    work: Work
+
+    @staticmethod
+    def plan(
+        file: File,
+        source: Source,
+        use: Use,
+        chain: Chain | None,
+        keys: Mapping[str, str],
+        work: Work,
+    ) -> "Job":
+        format = format_of(file, source)
+        options = source.model_dump(exclude={"path", "format", "member", "liftover", "optional"})
+        name = bare_name(file) if "file" in {*source.extract, *source.where} else ""
+        lifted = chain.folder.name if chain else ""
+        content_key = key_of(file.sha256, format, options, name, lifted, keys["genome"])
+        reference = keys["reference"] if use.role == "variants" else ""
+        folder = work.folder / "sources" / key_of(content_key, use.role, use.fields, reference)
+        return Job(file, source, format, use, chain, content_key, folder, work)
+
+    def tally(self) -> Tally:
+        return Tally(**json.loads((self.folder / "tally.json").read_text()))
+
+    def signal(self, folder: Path) -> signals.Signal:
+        blocks = self.file.path if self.format == "bigWig" else folder / "blocks"
+        highest = self.source.reduce == "max"
+        return signals.Signal(self.file.name, blocks, folder / "index.npy", highest, self.chain)
+
+
+def parse(contigs: Contigs, reference: Reference, job: Job) -> None:
+    def make(folder: Path) -> None:
+        tally = _Parser(job, contigs, reference).write(folder)
+        (folder / "tally.json").write_text(json.dumps(asdict(tally)))
+
+    cached_from([job.file], job.work, "sources", job.folder.name, make)
+
+
+class _Parser:
+    def __init__(self, job: Job, contigs: Contigs, reference: Reference) -> None:
+        self.job = job
+        self.reference = reference
+        self.beyond_genome = int(to_loci(len(contigs), 0))
+        self.rows = Rows(job.file, job.source, job.format, job.use.role, dict(job.use.fields))
+        own_contigs = job.chain.old_contigs() if job.chain else contigs
+        self.placer = Placer(own_contigs, job.file.name, job.source.clip)
+        self.dropped: Counter[str] = Counter()
+        self.tally = Tally()
+
+    def write(self, folder: Path) -> Tally:
+        role, tally = self.job.use.role, self.tally
+        if role == "signal":
+            self._write_signal(folder)
+        elif role == "variants":
+            variants.write_parts(self._counted(self._variants()), folder)
+        else:
+            batches = self.rows if role == "gene_table" else self._records()
+            self._write_records(self._counted(batches), folder)
+        tally.rows = self.rows.count
+        tally.dropped = dict(self.rows.dropped + self.placer.dropped + self.dropped)
+        tally.matched = {key: sorted(values) for key, values in self.rows.matched.items()}
+        if self.placer.indices and max(self.placer.indices.values()) < 0:
+            tally.unknown_contigs = list(self.placer.indices)[:3]
+        return tally
+
+    def _counted(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        for batch in batches:
+            self.tally.kept += len(batch)
+            filled = {name for name, _ in self.job.use.fields if batch[name].count()}
+            self.tally.filled = sorted({*self.tally.filled, *filled})
+            yield batch
+
+    def _records(self) -> Iterator[pl.DataFrame]:
+        for batch in self.rows:
+            batch = self.placer.place(batch)
+            if self.job.chain:
+                batch = self._lift(batch, self.job.chain)
+                if batch.schema.get("strand") == pl.String:
+                    turned = pl.col("strand").replace({"+": "-", "-": "+"})
+                    batch = batch.with_columns(pl.when("reverse").then(turned).otherwise("strand"))
+            yield batch
+
+    def _write_records(self, batches: Iterable[pl.DataFrame], folder: Path) -> None:
+        columns = [] if self.job.use.role == "gene_table" else ["start", "end"]
+        columns += [name for name, _ in self.job.use.fields]
+        held = []
+        for batch in batches:
+            held.append(batch.select(pl.selectors.by_name(columns)))
+            if self.tally.kept > MAX_RECORDS:
+                raise LimitError(
+                    f"it has over {MAX_RECORDS:,} records. Choose fewer with 'where', or use it "
+                    'with op = "value" alone, which streams',
+                    self.job.file.name,
+                )
+        if not held:
+            raise InputError("it has no rows", self.job.file.name)
+        pl.concat(held).write_parquet(folder / "records.parquet", compression="lz4")
+
+    def _variants(self) -> Iterator[pl.DataFrame]:
+        name, chain = self.job.file.name, self.job.chain
+        check = variants.ReferenceCheck(self.reference, name)
+        for batch in self.rows:
+            batch = variants.split_alleles(self.placer.place(batch), name, self.dropped)
+            if chain:
+                batch = variants.to_forward_strand(self._lift(batch, chain, whole=True))
+            yield check.keep_matching(batch)
+        check.finish()
+        self.dropped["with a REF that is not the reference base"] = check.mismatched
+        if chain:  # the new assembly has another base there
+            self.tally.lifted -= check.mismatched
+            self.tally.lost += check.mismatched
+
+    def _lift(self, batch: pl.DataFrame, chain: Chain, whole: bool = False) -> pl.DataFrame:
+        lifted = chain.lift(batch, whole)
+        kept = lifted.filter(pl.col("start") < self.beyond_genome)
+        self.tally.lifted += len(lifted)
+        self.tally.lost += len(batch) - len(lifted)
+        self.dropped[OTHER_CONTIGS] += len(lifted) - len(kept)
+        return kept
+
+    def _write_signal(self, folder: Path) -> None:
+        job, tally = self.job, self.tally
+        ((name, _),) = job.use.fields
+        if job.format != "bigWig":
+            batches = self._counted(map(self.placer.place, self.rows))
+            signals.write_blocks(batches, name, job.source.reduce == "max", folder)
+        elif name != "score" or job.source.where or job.source.extract or job.source.columns:
+            message = "a bigWig has no fields. Remove 'field', 'columns', 'where' and 'extract'"
+            raise InputError(message, job.file.name)
+        else:
+            tally.kept, others = signals.index_bigwig(job.file, self.placer.contigs, folder)
+            tally.filled, tally.unknown_contigs = [name], [] if tally.kept else others[:3]
+        if job.chain:
+            tally.lifted, tally.lost = job.signal(folder).count_lifted()
+
+
+def read_variant_file(path: Path, contigs: Contigs, work: Work) -> Iterator[pl.DataFrame]:
+    """The variants of a file that no recipe describes, as `Inputs.variants` gives them."""
+    keys = {"genome": contigs_key(contigs), "reference": ""}
+    job = Job.plan(File.at(path, work), Source(path=str(path)), Use("variants"), None, keys, work)
+    parse(contigs, Reference.unknown(contigs), job)
+    tally = job.tally()
+    if not tally.kept:
+        raise InputError(no_contig_matches(tally.unknown_contigs, contigs), path)
+    return variants.pooled_variants([job.folder])

@@ -1,0 +1,221 @@
+"""A source's file of any format as rows: the chosen ones, with 0-based coordinates and fields."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import polars as pl
+
+from regscore.errors import InputError
+from regscore.tables import convert, open_table
+from regscore.tables.columns import Kind
+from regscore_builder.recipe.sources import FORMATS, Format, Source
+from regscore_builder.sources.files import File
+from regscore_builder.sources.formats import bbi, tables
+from regscore_builder.sources.formats.wig import wig_rows
+
+Role = Literal["records", "gene_table", "signal", "variants"]
+
+FILTERED = "filtered out"
+_SUFFIXES: dict[str, Format] = FORMATS | {
+    "bg": "bedGraph",
+    "bdg": "bedGraph",
+    "bw": "bigWig",
+    "bb": "bigBed",
+    "gff": "gff3",
+    "gappedpeak": "bed",
+}
+_ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.\w+)$")
+# ClinVar's review statuses. Conflicting classifications have a star too, but are no label.
+_STARS = {
+    "criteria_provided,_single_submitter": 1,
+    "criteria_provided,_multiple_submitters,_no_conflicts": 2,
+    "reviewed_by_expert_panel": 3,
+    "practice_guideline": 4,
+}
+
+
+def bare_name(file: File) -> str:
+    return re.split(r"[/\\]", file.name)[-1]
+
+
+def format_of(file: File, source: Source) -> Format:
+    """The recipe's word, else what the first bytes say, else what the suffix says."""
+    name = bare_name(file).lower()
+    if _ARCHIVE.search(name):
+        raise InputError(
+            "this is an archive. Choose its files with the source's 'member'", file.name
+        )
+    with file.path.open("rb") as stream:
+        magic = stream.read(4)
+    by_magic: dict[bytes, Format] = {bbi.BIGWIG_MAGIC: "bigWig", bbi.BIGBED_MAGIC: "bigBed"}
+    suffix = re.sub(r"(\.txt|\.tsv)?(\.b?gz)?$", "", name).rpartition(".")[2]
+    return source.format or by_magic.get(magic) or _SUFFIXES.get(suffix, "table")
+
+
+@dataclass
+class Rows:
+    """Iterates over batches of `line`, `chrom`, `start`, `end` and `fields`.
+
+    Variants also have `ref` and `alt`, and a gene table has no coordinates.
+    """
+
+    file: File
+    source: Source
+    format: Format
+    role: Role
+    fields: Mapping[str, Kind]
+    count: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    matched: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for batch in self._read():
+            self.count += len(batch)
+            batch = self._choose(self._extract(batch))
+            kinds = {
+                key: kind for key, kind in tables.COORDINATES.items() if key in self._extracted
+            }
+            batch = batch.with_columns(
+                convert(batch, key, kind, self.file.name, nullable=key not in tables.COORDINATES)
+                for key, kind in (kinds | dict(self.fields)).items()
+                if batch[key].dtype == pl.String and (kind != "text" or key in self._extracted)
+            )
+            yield batch if self.role == "gene_table" else self._with_intervals(batch)
+
+    @property
+    def _extracted(self) -> set[str]:
+        return {name for p in self.source.extract.values() for name in re.compile(p).groupindex}
+
+    def _read(self) -> Iterator[pl.DataFrame]:
+        source, format = self.source, self.format
+        texts = [*source.where, *source.extract]
+        texts += ["CLNSIG"] * bool(source.significance) + ["CLNREVSTAT"] * bool(source.stars)
+        wanted: dict[str, Kind] = {**self.fields, **dict.fromkeys(texts, "text")}
+        wanted = {
+            key: kind for key, kind in wanted.items() if key not in {"file", *self._extracted}
+        }
+        if format == "bigWig":
+            raise InputError(
+                'a bigWig holds values, not records. Use it with op = "value"', self.file.name
+            )
+        if format in ("bigBed", "wig"):
+            yield from self._read_fixed_layout(format, wanted)
+            return
+        with open_table(self.file.path, self.file.name) as table:
+            if (
+                format == "table"
+                and table.comments
+                and table.comments[0].startswith("##fileformat=VCF")
+            ):
+                format = "vcf"
+            elif format == "vcf" and not table.comments[1:] and not self.source.format:
+                format = "table" if len(table.typical_row) < 8 else format  # a list named .vcf
+            if self.role == "gene_table":
+                gene = tables.column_of("gene", "text", format, source.columns)
+                is_first = format == "table" and "gene" not in {*source.columns, *self._extracted}
+                columns = {"gene": replace(gene, number=1)} if is_first else {}
+            else:
+                columns = tables.coordinate_columns(
+                    table, format, source.columns, self._extracted, self.role == "variants"
+                )
+                if format == "vcf":
+                    columns["ref"] = tables.column_of("ref", "text", format, source.columns)
+            yield from tables.read_fields(table, format, source.columns, columns, wanted)
+
+    def _read_fixed_layout(self, format: str, wanted: Mapping[str, Kind]) -> Iterator[pl.DataFrame]:
+        values: dict[str, pl.Expr] = {"chrom": pl.col("chrom")}
+        if format == "wig":
+            batches, values["score"] = wig_rows(self.file), pl.col("score")
+        else:
+            container = bbi.read_container(self.file, bbi.BIGBED_MAGIC)
+            batches = bbi.bigbed_rows(self.file, container)
+            for key in {*wanted, *self.source.columns}:
+                place = self.source.columns.get(key, key)
+                number = tables.column_of(key, "text", format, self.source.columns).number
+                number = container.fields.index(place) + 1 if place in container.fields else number
+                if number and not 0 < number < 4:
+                    index = number - 4 if number > 0 else number
+                    values[key] = pl.col("rest").list.get(index, null_on_oob=True)
+        if unknown := wanted.keys() - values.keys():
+            known = container.fields if format == "bigBed" else ["score"]
+            message = f"it has no field {min(unknown)!r}, only: {', '.join(known)}"
+            raise InputError(message, self.file.name)
+        for batch in batches:
+            batch = batch.with_columns(**values)
+            yield batch.with_columns(
+                convert(
+                    batch,
+                    key,
+                    tables.COORDINATES.get(key, "text"),
+                    self.file.name,
+                    nullable=key not in tables.COORDINATES,
+                )
+                for key in values
+                if batch[key].dtype == pl.String
+            )
+
+    def _extract(self, batch: pl.DataFrame) -> pl.DataFrame:
+        for key, pattern in self.source.extract.items():
+            text = pl.repeat(bare_name(self.file), pl.len()) if key == "file" else pl.col(key)
+            text = text.cast(pl.String)
+            try:
+                batch = self._keep(
+                    batch, text.str.contains(pattern), f"unlike the pattern for {key}"
+                )
+            except pl.exceptions.ComputeError:
+                message = f"the pattern {pattern!r} may not use look-around or back-references"
+                raise InputError(message, self.file.name) from None
+            groups = text.str.extract_groups(pattern).struct
+            batch = batch.with_columns(groups.field(*re.compile(pattern).groupindex))
+        return batch
+
+    def _choose(self, batch: pl.DataFrame) -> pl.DataFrame:
+        for key, allowed in self.source.where.items():
+            values = pl.lit(bare_name(self.file)) if key == "file" else pl.col(key).cast(pl.String)
+            batch = self._keep(batch, values.is_in(allowed), FILTERED)
+            self.matched[key].update(batch.with_columns(found=values)["found"].unique())
+        if self.source.significance:
+            # "Pathogenic/Likely_pathogenic|other": each class before any remark must be allowed.
+            allowed = [
+                name
+                for each in self.source.significance
+                for name in _plain_classes(each).split("/")
+            ]
+            classes = pl.col("CLNSIG").str.to_lowercase().str.replace_all(" ", "_")
+            classes = classes.str.replace(r"[|,].*", "").str.split("/")
+            batch = self._keep(
+                batch, classes.list.eval(pl.element().is_in(allowed)).list.all(), FILTERED
+            )
+        if self.source.stars:
+            enough = [status for status, stars in _STARS.items() if stars >= self.source.stars]
+            status = pl.col("CLNREVSTAT").str.replace_all(" ", "_")
+            batch = self._keep(batch, status.is_in(enough), FILTERED)
+        return batch
+
+    def _keep(self, batch: pl.DataFrame, condition: pl.Expr, reason: str) -> pl.DataFrame:
+        kept = batch.filter(condition)
+        self.dropped[reason] += len(batch) - len(kept)
+        return kept
+
+    def _with_intervals(self, batch: pl.DataFrame) -> pl.DataFrame:
+        alleles = ["ref", "alt"] if self.role == "variants" else []
+        batch = batch.with_columns(
+            pl.lit(None, pl.String).alias(a) for a in alleles if a not in batch
+        )
+        if "pos" in batch:
+            length = pl.col("ref").str.len_bytes().fill_null(1) if "ref" in batch else 1
+            end = pl.col("end") if "end" in batch and not alleles else pl.col("pos") - 1 + length
+            batch = batch.with_columns(start=pl.col("pos") - 1, end=end)
+        columns = dict.fromkeys(["line", "chrom", "start", "end", *alleles, *self.fields])
+        if "chrom2" not in batch:
+            return batch.select(*columns)
+        second = batch.with_columns(chrom="chrom2", start="start2", end="end2")
+        anchors = pl.concat([batch.select(*columns), second.select(*columns)])
+        return anchors.filter(pl.col("start") != -1)  # BEDPE's mark of an unknown end
+
+
+def _plain_classes(significance: str) -> str:
+    return significance.lower().replace(" ", "_")
