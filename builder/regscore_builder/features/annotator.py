@@ -96,7 +96,7 @@ class Annotator:
         return [file for source in feature.sources for file in self.inputs.signals(source, field)]
 
     def _steps(self, name: str) -> Steps:
-        return Steps.load(_reduced(self, name))
+        return Steps.load(self.work.folder / _STEPS / self.keys[name])
 
 
 def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -> Annotator:
@@ -108,7 +108,9 @@ def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Worke
         for name, feature in recipe.features.items()
         if feature.op not in _DIRECT_OPS and not work.has(_STEPS, keys[name])
     ]
-    workers.map(partial(_reduced, annotator), pending, "Reducing interval features")
+    faults = workers.map(partial(_reduce, annotator), pending, "Reducing interval features")
+    if any(faults):
+        raise InputError("\n".join(filter(None, faults)))
     return annotator
 
 
@@ -116,17 +118,20 @@ def _key(feature: Feature, inputs: Inputs) -> str:
     depends = ["genome", *feature.source_names()]
     if feature.op in ("cpg", "gc"):
         depends.append("reference")
-    if inputs.genes is not None and (feature.gene_table or feature.field == "gene"):
+    if feature.gene_table or feature.field == "gene":
         depends.append("genes")
     rule = feature.model_dump(exclude={"group", "source", "table", "missing"})
     return key_of(rule, feature.fill_value, [inputs.key(name) for name in depends])
 
 
-def _reduced(annotator: Annotator, name: str) -> Path:
-    def write(folder: Path) -> None:
-        try:
-            reduce_feature(annotator.features[name], annotator.inputs, folder).save(folder)
-        except InputError as error:
-            raise InputError(f"features.{name}: {error}") from None
+def _reduce(annotator: Annotator, name: str) -> str | None:
+    """Returns the feature's fault, so that one run reports those of all features."""
 
-    return annotator.work.cached(_STEPS, annotator.key(name), write)
+    def write(folder: Path) -> None:
+        reduce_feature(annotator.features[name], annotator.inputs, folder).save(folder)
+
+    try:
+        annotator.work.cached(_STEPS, annotator.key(name), write)
+    except InputError as error:
+        return f"features.{name}: {error}"
+    return None

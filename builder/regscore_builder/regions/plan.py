@@ -61,7 +61,7 @@ def plan_regions(recipe: Recipe, inputs: Inputs, work: Work) -> RegionPlan:
     rules = recipe.regions
     depends = ["genome", *rules.source_names()]
     depends += ["reference"] if WHOLE_GENOME in rules.include else []
-    depends += ["genes"] if rules.links and recipe.genome.genes else []
+    depends += ["genes"] if rules.links else []
     key = key_of(rules.model_dump(), [inputs.key(name) for name in depends])
     return RegionPlan(work.cached("regions", key, partial(_write_plan, recipe, inputs)))
 
