@@ -1,0 +1,60 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from regscore.cli.options import OUTPUT_FOLDER
+from regscore_builder.cli import options
+
+SIZE = 2_000_000
+TREES = 100
+SHOWN = 5
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=OUTPUT_FOLDER)
+@options.workers
+def command(folder: Path, worker_count: int | None) -> None:
+    """Simulate a small genome, build its database, and rank a patient's variants."""
+    import regscore
+    from regscore.genes import read_gene_list, resolve_genes
+    from regscore.rank import Filters, rank_variants
+    from regscore.rank.write import write_ranking
+    from regscore_builder.pipeline import build
+    from regscore_builder.simulate import claim, simulate
+    from regscore_builder.workers import start_workers
+
+    claim(folder)
+    release, report = folder / "db", folder / "patient.html"
+    with start_workers(worker_count) as workers:
+        simulation = simulate(folder / "inputs", SIZE, trees=TREES, workers=workers)
+        build(simulation.recipe, release, workers)
+    db = regscore.open(release)
+    panel = resolve_genes(db.store, read_gene_list(simulation.patient_genes))
+    ranking = rank_variants(db, simulation.patient, panel, Filters())
+    write_ranking(ranking, report)
+
+    planted = ranking.variants.filter(id="planted").row(0, named=True)
+    explanation = db.explain(planted["chrom"], planted["pos"], planted["ref"], planted["alt"])
+    contributions = explanation.as_dict()["contributions"]
+    click.echo(
+        f"\nIn this simulated patient, the planted variant {simulation.planted} in an enhancer of "
+        f"{simulation.planted_gene}\nranks {planted['rank']} of {len(ranking.variants):,} "
+        f"variants linked to the gene panel, with a score of {planted['score']:.4f}.\n"
+        "What raised its score most:"
+    )
+    for name in sorted(contributions, key=contributions.get, reverse=True)[:SHOWN]:
+        click.echo(f"  {name:<24}{contributions[name]:+.3f}")
+
+    database, patient = shlex.quote(str(release)), shlex.quote(str(simulation.patient))
+    click.echo(
+        f"\nOpen in a browser:\n"
+        f"  {report}  the ranked variants, each with its explanation\n"
+        f"  {release / 'report' / 'report.html'}  the model's validation\n"
+        f"\nTry next:\n"
+        f"  regscore info {database}\n"
+        f"  regscore explain {database} {simulation.planted}\n"
+        f"  regscore query {database} {planted['chrom']}:{planted['pos']}-{planted['pos'] + 9}\n"
+        f"  regscore annotate {database} {patient} -o annotated.vcf.gz\n"
+        f"  regscore serve {database}"
+    )

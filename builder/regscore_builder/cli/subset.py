@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import click
+
+from regscore.cli.options import INPUT_FILE, database
+from regscore_builder.cli import options
+from regscore_builder.cli.import_ import database_name
+
+
+@click.command()
+@database
+@click.argument("targets", metavar="[TARGET]...", nargs=-1)
+@click.option("--regions", "beds", type=INPUT_FILE, multiple=True, help="A BED file.")
+@click.option("--genes", type=INPUT_FILE, help="A gene panel: its genes and their linked elements.")
+@click.option("--hgnc", type=INPUT_FILE, help="HGNC's table, for the panel's former symbols.")
+@click.option(
+    "--flank",
+    type=click.IntRange(0, 10**9),
+    default=0,
+    show_default=True,
+    help="Bases to add on each side of the panel's genes.",
+)
+@click.option(
+    "--name", type=database_name, metavar="NAME", help="[default: the parent's, with -subset]"
+)
+@options.output_folder
+def command(
+    database: str,
+    targets: tuple[str, ...],
+    beds: tuple[Path, ...],
+    genes: Path | None,
+    hgnc: Path | None,
+    flank: int,
+    name: str | None,
+    output: Path,
+) -> None:
+    """Cut a database down to the regions that touch some ranges or genes.
+
+    A TARGET is a range such as chr1:1,001-2,000, a contig or a gene.
+    """
+    if not (targets or beds or genes):
+        raise click.UsageError("Say what to keep: a TARGET, --regions or --genes.")
+    if (flank or hgnc) and not genes:
+        raise click.UsageError("--flank and --hgnc apply to the panel of --genes.")
+
+    from regscore.genes import read_gene_list, regions_of_genes
+    from regscore.intervals import Intervals
+    from regscore.lookup.bed import read_bed
+    from regscore.lookup.targets import intervals_of, parse_target
+    from regscore.store import Store
+    from regscore_builder.subset import subset
+
+    store = Store(database)
+    wanted = [intervals_of(store, parse_target(target)) for target in targets]
+    wanted += [read_bed(store, path) for path in beds]
+    if genes:
+        wanted.append(regions_of_genes(store, read_gene_list(genes), hgnc, flank))
+    subset(store, Intervals.union(wanted), output, name)
