@@ -19,8 +19,10 @@ DISEASE_GENES = 300
 CANDIDATES = 50_000
 # How strongly disease variants favour harmful positions, and the share of them that ignore the
 # tracks altogether. Together they set the forest's accuracy and the size of its trees.
-SELECTION = 2.4
-UNEXPLAINED_SHARE = 0.1
+SELECTION = 3.2
+UNEXPLAINED_SHARE = 0.11
+# Harm counts only up to this quantile, or a few elements would take most of the variants.
+SATURATION = 0.975
 BASES_PER_PATIENT_VARIANT = 700
 LONGEST_INDEL = 12
 
@@ -135,9 +137,8 @@ def _disease_sites(chromosome: Chromosome, genes: int) -> tuple[Integers, Intege
     positions, owner = _within(
         chromosome, rng, np.isin(chromosome.elements.gene, chosen), CANDIDATES
     )
-    # The cap keeps a few extreme elements from taking most of a small genome's variants.
     harm = _harm(chromosome, positions, owner)
-    weights = np.exp(SELECTION * np.minimum(harm, np.quantile(harm, 0.95)))
+    weights = np.exp(SELECTION * np.minimum(harm, np.quantile(harm, SATURATION)))
     weights = (1 - UNEXPLAINED_SHARE) * weights / weights.mean() + UNEXPLAINED_SHARE
     order = np.argsort(rng.exponential(size=len(weights)) / weights)
     return positions[order], owner[order]
