@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import random_store
 
 from regscore import InputError
 from regscore.contigs import to_loci
@@ -12,6 +11,7 @@ from regscore.elements import elements_in
 from regscore.genes import gene_regions, read_gene_list, regions_of_genes, resolve_genes
 from regscore.intervals import Intervals
 from regscore.store import Store
+from support import random_store
 
 COMPLETE_SET = """hgnc_id\tsymbol\tname\talias_symbol\tprev_symbol\tensembl_gene_id
 HGNC:620\tAPP\tamyloid, beta\t"ABETA|SHARED"\tAD1\tENSG00000142192

@@ -1,0 +1,82 @@
+"""`regscore spike-in`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regscore.cli import options
+from regscore.cli.rank import filter_options, given_filters, hgnc
+
+
+@click.command()
+@options.database
+@click.argument("variants", type=options.INPUT_FILE)
+@click.option("--background", type=options.INPUT_FILE, required=True, help="A genome's VCF.")
+@click.option("--genes", type=options.INPUT_FILE, help="The disease genes.")
+@click.option(
+    "--training-genes",
+    type=options.INPUT_FILE,
+    help="The genes of the training variants, to count apart the variants that share one.",
+)
+@hgnc
+@filter_options
+@options.assembly
+@options.as_json
+@click.option(
+    "-o", "--output", type=options.OUTPUT_FILE, help="The output file; stdout by default."
+)
+def command(
+    database: str,
+    variants: Path,
+    background: Path,
+    genes: Path | None,
+    training_genes: Path | None,
+    hgnc: Path | None,
+    assembly: str | None,
+    as_json: bool,
+    output: Path | None,
+    **filters: Any,
+) -> None:
+    """Rank known variants in a background genome, overall and within their genes.
+
+    Each variant is seeded alone and comes last among equal scores. Its genes are those in the
+    gene column of VARIANTS, or else the listed genes that it is linked to. Filters apply to the
+    background.
+    """
+    from regscore.genes import read_gene_list
+    from regscore.lookup.results import result_stream
+    from regscore.lookup.tsv import frame_tsv
+    from regscore.rank import Filters
+    from regscore.rank.spike_in import spike_in, summarise
+    from regscore.rank.write import json_rows
+    from regscore.store import Store
+
+    inputs = filter(None, [variants, background, genes, training_genes, hgnc])
+    with result_stream(output, inputs) as stream:
+        results, panel = spike_in(
+            Store(database),
+            variants,
+            background,
+            read_gene_list(genes) if genes else [],
+            Filters(**given_filters(filters)),
+            training_genes=read_gene_list(training_genes) if training_genes else None,
+            hgnc=hgnc,
+            assembly=assembly,
+        )
+        summary = summarise(results)
+        if as_json:
+            head = json.dumps(summary).encode()
+            stream.write(b'{"summary": %s,\n"variants": [%s]}\n' % (head, json_rows(results)))
+        else:
+            stream.write(frame_tsv(results))
+
+    log = logging.getLogger(__name__)
+    log.info(" " * 22 + "".join(f"{group:>13}" for group in summary))
+    for figure in summary["all"]:
+        cells = ("." if row[figure] is None else f"{row[figure]:,.10g}" for row in summary.values())
+        log.info(f"{figure:<22}" + "".join(f"{cell:>13}" for cell in cells))
+    for message in panel.messages():
+        log.warning(message)

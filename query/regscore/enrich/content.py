@@ -1,0 +1,103 @@
+"""How high the bases of many regions score, from one pass over the chunks that they touch."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore.contigs import contig_of, position_of
+from regscore.elements import chunks_of
+from regscore.intervals import Int64s, Intervals
+from regscore.store import Store
+
+PERCENTILES = (95.0, 99.0, 99.5, 99.9)
+_CHUNKS_IN_A_BLOCK = 64
+
+
+class Levels:
+    """One value a base that rises with its percentile.
+
+    That is the published percentile if there is one, or else the higher of the base's score codes,
+    which can be compared with a cut-off without being converted.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._published = "percentile" in store
+        names = {"percentile"} if self._published else set(store.score_arrays)
+        self._arrays = [store[name] for name in names]
+
+    def cutoff(self, percentile: float) -> Any:
+        """The lowest level at or above a percentile."""
+        if self._published:
+            return np.float32(percentile)
+        return int(np.searchsorted(self._store.percentile_table, percentile))
+
+    def percentiles(self, levels: NDArray[Any]) -> NDArray[Any]:
+        return levels if self._published else self._store.percentile_table[levels.astype(np.intp)]
+
+    def blocks(self, firsts: Int64s, stops: Int64s) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Ascending blocks (first offset, levels) that cover the offsets `firsts..stops`."""
+        length = self._arrays[0].layout.chunk_length
+        numbers = chunks_of(firsts, stops, length)
+        # A block is a run of neighbouring chunks, of bounded size.
+        breaks = (np.diff(numbers) > 1) | (numbers[1:] % _CHUNKS_IN_A_BLOCK == 0)
+        for run in filter(len, np.split(numbers, np.flatnonzero(breaks) + 1)):
+            first, stop = int(run[0]) * length, min(int(run[-1] + 1) * length, len(self._arrays[0]))
+            levels, *others = (array.read(first, stop) for array in self._arrays)
+            yield first, np.maximum(levels, *others, out=levels) if others else levels
+
+
+class Content:
+    """For each region: its `scored` bases, and in `high` those at or above each of PERCENTILES."""
+
+    def __init__(self, store: Store, regions: Intervals) -> None:
+        self._levels = Levels(store)
+        scored = store.regions()
+        # The regions' edges cut the axis into segments, so overlaps cost no second reading.
+        loci, places = np.unique(np.append(regions.starts, regions.ends), return_inverse=True)
+        edges = scored.rank(loci)
+        self._lows, self._highs = np.split(places, 2)
+        self.scored = edges[self._highs] - edges[self._lows]
+
+        cutoffs = [self._levels.cutoff(percentile) for percentile in PERCENTILES]
+        counts = np.zeros((len(cutoffs), len(edges) + 1), np.int64)
+        self._peaks = np.full(len(edges) + 1, -1, np.float32)
+        for first, levels in self._levels.blocks(edges[self._lows], edges[self._highs]):
+            # Segment i ends at edge i; these are the ones that reach into the block.
+            low = np.searchsorted(edges, first, "right")
+            high = np.searchsorted(edges, first + len(levels))
+            cuts = np.concatenate([[0], edges[low:high] - first, [len(levels)]])
+            peaks = self._peaks[low : high + 1]
+            found = np.maximum.reduceat(levels, cuts[:-1])
+            np.maximum(peaks, found, out=peaks, where=cuts[1:] > cuts[:-1])
+            at = np.flatnonzero(levels >= cutoffs[0])
+            for row, cutoff in zip(counts, cutoffs, strict=True):
+                at = at[levels[at] >= cutoff]
+                row[low : high + 1] += np.diff(np.searchsorted(at, cuts))
+        below = counts.cumsum(axis=1, out=counts)
+        self.high = below[:, self._highs] - below[:, self._lows]
+
+    def highest_percentiles(self, count: int) -> NDArray[np.float64]:
+        """Of the first `count` regions; NaN where no base is scored."""
+        lows, highs = self._lows[:count], self._highs[:count]
+        # Only these regions' edges matter now. In order of start, the spans between them are short.
+        cuts, places = np.unique(np.append(lows, highs) + 1, return_inverse=True)
+        peaks = np.maximum.reduceat(np.append(self._peaks, -1), cuts)
+        order = np.argsort(lows)
+        spans = places.reshape(2, -1).T[order].ravel()
+        best = np.empty(count, peaks.dtype)
+        best[order] = np.maximum.reduceat(peaks, spans)[::2]
+        return np.where(self.scored[:count] > 0, self._levels.percentiles(best), np.nan)
+
+
+def bed_columns(store: Store, intervals: Intervals) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "chrom": pl.Series(store.contigs.names).gather(contig_of(intervals.starts)),
+            "start": position_of(intervals.starts),
+            "end": position_of(intervals.ends),
+        }
+    )

@@ -1,0 +1,59 @@
+"""The genome's high-score domains, with their target genes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from regscore.enrich.content import Levels, bed_columns
+from regscore.intervals import Intervals
+from regscore.lookup.rows import DECIMALS
+from regscore.lookup.spans import genes_of
+from regscore.store import Store
+
+
+def find_domains(
+    store: Store, percentile: float, gap: int, min_bases: int = 1, within: Intervals | None = None
+) -> Iterator[pl.DataFrame]:
+    """At least one frame of runs of bases at or above a percentile, joined across `gap` others."""
+    levels, regions = Levels(store), store.regions()
+    cutoff = levels.cutoff(percentile)
+    spans = regions if within is None else within
+
+    def described(runs: pl.DataFrame) -> pl.DataFrame:
+        runs = runs.filter(pl.col("high_bases") >= min_bases)
+        starts, ends, peaks = (runs[name].to_numpy() for name in ("start", "end", "peak"))
+        genes = genes_of(store, regions.rank(starts), regions.rank(ends))
+        return bed_columns(store, Intervals(starts, ends)).with_columns(
+            runs["high_bases"],
+            max_percentile=levels.percentiles(peaks).astype(np.float64).round(DECIMALS),
+            genes=pl.Series(genes.tolist(), dtype=pl.String).replace("", None),
+        )
+
+    # The last run of a block may go on in the next one.
+    open_run = pl.DataFrame(
+        schema={**dict.fromkeys(["start", "end", "high_bases"], pl.Int64), "peak": pl.Float32}
+    )
+    for first, values in levels.blocks(regions.rank(spans.starts), regions.rank(spans.ends)):
+        at = np.flatnonzero(values >= cutoff)
+        loci = regions.slice(first, first + len(values)).loci_at(first + at)
+        if within is not None:
+            inside = within.find(loci) >= 0
+            at, loci = at[inside], loci[inside]
+        if not len(at):
+            continue
+        starts, ends = np.append(open_run["start"], loci), np.append(open_run["end"], loci + 1)
+        opens = np.flatnonzero(np.append(True, starts[1:] - ends[:-1] > gap))
+        runs = pl.DataFrame(
+            {
+                "start": starts[opens],
+                "end": np.maximum.reduceat(ends, opens),
+                "high_bases": np.add.reduceat(
+                    np.append(open_run["high_bases"], np.ones_like(at)), opens
+                ),
+                "peak": np.maximum.reduceat(np.append(open_run["peak"], values[at]), opens),
+            }
+        )
+        open_run = runs.tail(1)
+        yield described(runs.head(runs.height - 1))
+    yield described(open_run)

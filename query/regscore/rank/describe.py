@@ -1,0 +1,99 @@
+"""The columns that a reader needs beside a score: element, gene links and a browser link."""
+
+from collections import defaultdict
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+
+from regscore.contigs import contig_of, position_of, ucsc_assembly, ucsc_name
+from regscore.elements import elements_in
+from regscore.intervals import Int64s, Intervals
+from regscore.lookup.alleles import Scores
+from regscore.lookup.rows import VARIANT_COLUMNS, variant_frame
+from regscore.lookup.spans import GENE_SEPARATOR, split_genes
+from regscore.rank.candidates import scores_of
+from regscore.store import Store
+
+_ELEMENT_COLUMNS = ("links", "element", "element_sources")
+_BROWSER_FLANK = 100
+
+
+def describe(store: Store, candidates: pl.DataFrame, *carried: str) -> pl.DataFrame:
+    """The rows as they are published, in the same order. The columns `carried` come last."""
+    # In genome order, each chunk is read once and searches stay in the processor's cache.
+    ordered = candidates.with_row_index("place").sort("starts")
+    scores = scores_of(ordered)
+    frame = variant_frame(store, ordered, scores).with_columns(
+        pl.col("id").replace(".", None),
+        pl.col("end").replace(0, None),
+        *_elements(store, scores),
+        ucsc=_browser_links(store, scores),
+    )
+    own = ["id", "end", "genotype", "frequency", *_ELEMENT_COLUMNS, "ucsc"]
+    return frame.sort("place").select("rank", *VARIANT_COLUMNS, *own, *carried)
+
+
+def _elements(store: Store, scores: Scores) -> list[pl.Series]:
+    """The element of the base that gave the score, and the links of the allele's whole span."""
+    if "element" not in store or not len(scores.locus):
+        nothing = pl.repeat(None, len(scores.locus), dtype=pl.String, eager=True)
+        return [nothing.alias(name) for name in _ELEMENT_COLUMNS]
+    # Whole regions are read, since an element may reach to either end of its own.
+    regions = store.regions_near(scores.starts, scores.ends)
+    firsts, lasts = (regions.find(regions.loci_at(at)) for at in (scores.first, scores.stop - 1))
+    touched = Intervals(regions.starts[firsts], regions.ends[lasts]).merged()
+    elements, rows = elements_in(store, touched)
+
+    own = elements.find(scores.locus)
+    starts, ends = elements.starts[own], elements.ends[own]
+    distinct, which = np.unique(rows[own], return_inverse=True)
+    links, sources = (
+        pl.Series(store[f"elements/{column}"].take(distinct).tolist()).gather(which)
+        for column in ("links", "sources")
+    )
+    wider = np.flatnonzero((scores.starts < starts) | (scores.ends > ends))
+    lows = np.searchsorted(elements.ends, scores.starts[wider], "right")
+    highs = np.searchsorted(elements.starts, scores.ends[wider])
+    several = highs - lows > 1
+    spans = zip(lows[several], highs[several], strict=True)
+    if several.any():
+        links.scatter(wider[several], [_joined_links(store, rows[a:b]) for a, b in spans])
+    names = pl.Series(store.contigs.names).gather(contig_of(starts))
+    return [
+        links.replace("", None).alias("links"),
+        _range_text(names, position_of(starts), position_of(ends)).alias("element"),
+        sources.replace("", None).alias("element_sources"),
+    ]
+
+
+def _joined_links(store: Store, rows: Int64s) -> str:
+    """The sources of each gene of several elements, in the order of the genes."""
+    genes, links = store["elements/genes"], store["elements/links"]
+    sources = defaultdict[str, set[str]](set)
+    for row in set(rows.tolist()):
+        pairs = zip(split_genes(genes.item(row)), split_genes(links.item(row)), strict=True)
+        for gene, names in pairs:
+            sources[gene].update(names.split(","))
+    return GENE_SEPARATOR.join(",".join(sorted(sources[gene])) for gene in sorted(sources))
+
+
+def _browser_links(store: Store, scores: Scores) -> pl.Series:
+    contig = contig_of(scores.locus)
+    distinct, which = np.unique(contig, return_inverse=True)
+    page = (
+        f"https://genome.ucsc.edu/cgi-bin/hgTracks?db={quote(ucsc_assembly(store.about.assembly))}"
+    )
+    names = (quote(ucsc_name(store.contigs.names[index]), safe="") for index in distinct)
+    prefixes = pl.Series([f"{page}&position={name}" for name in names], dtype=pl.String)
+    origin = scores.locus - position_of(scores.locus)
+    starts = np.maximum(scores.starts - origin - _BROWSER_FLANK, 0)
+    ends = np.minimum(scores.ends - origin + _BROWSER_FLANK, store.contigs.lengths[contig])
+    return _range_text(prefixes.gather(which), starts, ends)
+
+
+def _range_text(names: pl.Series, starts: Int64s, ends: Int64s) -> pl.Series:
+    """`chr1:1001-2000`, 1-based and inclusive, as `query` and browsers take it."""
+    return pl.select(
+        pl.format("{}:{}-{}", names, pl.Series(starts + 1), pl.Series(ends))
+    ).to_series()

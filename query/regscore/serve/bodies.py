@@ -1,0 +1,51 @@
+"""Request bodies, read by a worker thread as they arrive. They never touch the disk."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import IO, TypeVar
+
+import anyio
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
+
+from regscore.annotate.reader import stream_of
+from regscore.errors import LimitError
+
+Result = TypeVar("Result")
+
+STALL_SECONDS = 60
+_PIECE_BYTES = 1 << 20
+
+
+async def with_body(
+    request: Request,
+    limit: int,
+    work: Callable[[IO[bytes]], Result],
+    limiter: anyio.CapacityLimiter | None = None,
+) -> Result:
+    """Run `work` on the body, off the event loop and in one of `limiter`'s places."""
+    too_large = LimitError(f"the request is over this route's limit of {limit:,} bytes")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    loop, arriving = asyncio.get_running_loop(), request.stream()
+
+    async def next_piece() -> bytes:
+        # Readers look at the first bytes to tell gzip from text, so those must come together.
+        piece = bytearray()
+        try:
+            while len(piece) < _PIECE_BYTES:
+                if not (chunk := await asyncio.wait_for(anext(arriving, b""), STALL_SECONDS)):
+                    break
+                piece += chunk
+        except (TimeoutError, ClientDisconnect):
+            raise HTTPException(408, "the upload stopped before its end") from None
+        return bytes(piece)
+
+    def pieces() -> Iterator[bytes]:
+        size = 0
+        while piece := asyncio.run_coroutine_threadsafe(next_piece(), loop).result():
+            if (size := size + len(piece)) > limit:
+                raise too_large
+            yield piece
+
+    return await anyio.to_thread.run_sync(work, stream_of(pieces()), limiter=limiter)

@@ -1,0 +1,39 @@
+"""Genotypes, FILTER and frequencies, through to each output of a ranking."""
+
+import io
+import sys
+from functools import cache
+from pathlib import Path
+
+import regscore
+from regscore.genes import resolve_genes
+from regscore.rank import Filters, rank_variants
+from regscore.rank.write import render
+
+sys.path.append(str(Path(__file__).parents[1] / "clinic"))
+from linked_store import linked_store
+
+_HEADER = (
+    b"##fileformat=VCFv4.3\n##INFO=<ID=AF,Number=A,Type=Float>\n"
+    b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tS\n"
+)
+SEEDS = [
+    _HEADER + b"1\t900\t=a\tN\tNA,*\t.\tPASS\tAF=0.001,.\tGT:DP\t1/2:9\n"
+    b"2\t700\t.\tN\t<DEL>\t.\t.\tEND=4000;AF=1e-05\tGT\t|1\n"
+    b"1\t2000\tx\tNNNNNNNNNNNN\tN\t.\tq10\t.\tDP\t.\n",
+    b"chrom,pos,ref,alt,end,AF\nchr1,100,N,<DUP>,9000,0.01\nchr2,300,NN,N,,\n",
+]
+
+
+@cache
+def _database(folder):
+    return regscore.open(linked_store(folder / "linked").path)
+
+
+def parse(data, folder):
+    db = _database(folder)
+    panel = resolve_genes(db.store, ["APP"]) if len(data) % 2 else None
+    filters = Filters(frequency_field="AF", near_percentile=0)
+    ranking = rank_variants(db, io.BytesIO(data), panel, filters)
+    for format in ("tsv", "json", "html"):
+        list(render(ranking, format))
