@@ -15,7 +15,7 @@ class Genome(Section):
     """Contig names and lengths: a chrom.sizes or .fai file."""
     fasta: Locations | None = None
     """The reference: FASTA (plain, gzip or bgzip) or 2bit, in one file or several."""
-    contigs: list[str] | None = Field(None, min_length=1)
+    contigs: list[str] | None = Field(default=None, min_length=1)
     """Score only these contigs."""
     cytobands: Location | None = None
     """Chrom, start, end and band, as in UCSC's cytoBand table."""

@@ -44,7 +44,7 @@ class Source(Section):
     """Keeps the rows in which each of these fields has one of its values."""
     significance: list[str] = []
     """Keeps the ClinVar records with these classifications (CLNSIG)."""
-    stars: int = Field(0, ge=0, le=4)
+    stars: int = Field(default=0, ge=0, le=4)
     """Keeps the ClinVar records with at least this many review stars (CLNREVSTAT)."""
     reduce: Literal["max", "min"] = "max"
     """For `op = "value"`: which of several values at a base, such as its alleles', counts."""

@@ -146,7 +146,7 @@ def _transfer_with_retries(url: str, file: IO[bytes], note: Path, report: Report
             return None
         except (_Refused, httpx.InvalidURL, ftplib.error_perm, ValueError) as error:
             return str(error)
-        except (httpx.HTTPError, *ftplib.all_errors) as error:
+        except (httpx.HTTPError, ftplib.Error, OSError, EOFError) as error:
             if file.tell() > furthest:
                 waits, furthest = iter(RETRY_WAITS), file.tell()
             if (wait := next(waits, None)) is None:

@@ -61,7 +61,7 @@ class Reference:
         return out
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True)
 def _copy(
     genome: NDArray[np.uint8],
     offsets: Int64s,

@@ -146,7 +146,9 @@ def _parse(file: File) -> tuple[Contigs, Contigs, Int64s]:
                         new.begin(*words[7:12])
                         chain += 1
                     else:
-                        size, old_gap, new_gap = map(int, words if words[1:] else [*words, 0, 0])
+                        size, old_gap, new_gap = map(
+                            int, words if words[1:] else [*words, "0", "0"]
+                        )
                         loci = old.take(size, old_gap), new.take(size, new_gap)
                         blocks.append((*loci, size, old.reverse != new.reverse, chain))
                 except ValueError:

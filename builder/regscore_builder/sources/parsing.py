@@ -16,7 +16,7 @@ from regscore_builder.sources import signals, variants
 from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import Reference, contigs_key
 from regscore_builder.sources.liftover import Chain
-from regscore_builder.sources.placing import OTHER_CONTIGS, Placer, no_contig_matches
+from regscore_builder.sources.placing import OTHER_CONTIGS, USE_LIFTOVER, Placer, no_contig_matches
 from regscore_builder.sources.rows import Role, Rows, bare_name, format_of
 from regscore_builder.work import Work, key_of
 
@@ -94,11 +94,12 @@ def parse(contigs: Contigs, reference: Reference, job: Job) -> None:
 class _Parser:
     def __init__(self, job: Job, contigs: Contigs, reference: Reference) -> None:
         self.job = job
+        self.contigs = contigs
         self.reference = reference
-        self.beyond_genome = int(to_loci(len(contigs), 0))
         self.rows = Rows(job.file, job.source, job.format, job.use.role, dict(job.use.fields))
         own_contigs = job.chain.old_contigs() if job.chain else contigs
-        self.placer = Placer(own_contigs, job.file.name, job.source.clip)
+        advice = f"{USE_LIFTOVER}; if only its last bins overrun, set clip = true"
+        self.placer = Placer(own_contigs, job.file.name, job.source.clip, advice)
         self.dropped: Counter[str] = Counter()
         self.tally = Tally()
 
@@ -153,21 +154,21 @@ class _Parser:
 
     def _variants(self) -> Iterator[pl.DataFrame]:
         name, chain = self.job.file.name, self.job.chain
-        check = variants.ReferenceCheck(self.reference, name)
+        check = variants.ReferenceCheck(self.contigs, self.reference, name)
         for batch in self.rows:
             batch = variants.split_alleles(self.placer.place(batch), name, self.dropped)
             if chain:
                 batch = variants.to_forward_strand(self._lift(batch, chain, whole=True))
             yield check.keep_matching(batch)
         check.finish()
-        self.dropped["with a REF that is not the reference base"] = check.mismatched
+        self.dropped["with a REF that is not the reference base"] = check.dropped
         if chain:  # the new assembly has another base there
-            self.tally.lifted -= check.mismatched
-            self.tally.lost += check.mismatched
+            self.tally.lifted -= check.dropped
+            self.tally.lost += check.dropped
 
     def _lift(self, batch: pl.DataFrame, chain: Chain, whole: bool = False) -> pl.DataFrame:
         lifted = chain.lift(batch, whole)
-        kept = lifted.filter(pl.col("start") < self.beyond_genome)
+        kept = lifted.filter(pl.col("start") < int(to_loci(len(self.contigs), 0)))
         self.tally.lifted += len(lifted)
         self.tally.lost += len(batch) - len(lifted)
         self.dropped[OTHER_CONTIGS] += len(lifted) - len(kept)

@@ -14,12 +14,16 @@ from regscore.tables import refuse_rows
 
 OTHER_CONTIGS = "on other contigs"
 WRONG_ASSEMBLY = "Is the file from another assembly?"
+USE_LIFTOVER = "If so, give the source a 'liftover'"
 
 
 class Placer:
     """Turns batches of `line`, `chrom`, `start` and `end` into loci, counting what it drops."""
 
-    def __init__(self, contigs: Contigs, path: Path | str, clip: bool = False) -> None:
+    def __init__(
+        self, contigs: Contigs, path: Path | str, clip: bool = False, advice: str = ""
+    ) -> None:
+        self.advice = advice
         self.contigs = contigs
         self.path = path
         self.clip = clip
@@ -61,11 +65,9 @@ class Placer:
         # hg19 and GRCh37 differ in their mitochondrion alone.
         for row in beyond.unique("chrom", keep="first", maintain_order=True).iter_rows(named=True):
             if not is_mitochondrial(row["chrom"]):
-                overruns = row["start"] < row["length"]
                 raise AssemblyError(
                     f"{row['chrom']}:{row['start'] + 1}-{row['end']} lies beyond the contig's "
-                    f"{row['length']:,} bases. {WRONG_ASSEMBLY} If so, give the source a 'liftover'"
-                    + ("; if its last bins overrun, set clip = true" if overruns else ""),
+                    f"{row['length']:,} bases. {WRONG_ASSEMBLY} {self.advice}".rstrip(),
                     self.path,
                     row["line"],
                 )

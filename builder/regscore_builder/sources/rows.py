@@ -91,12 +91,12 @@ class Rows:
 
     def _read(self) -> Iterator[pl.DataFrame]:
         source, format = self.source, self.format
-        texts = [*source.where, *source.extract]
-        texts += ["CLNSIG"] * bool(source.significance) + ["CLNREVSTAT"] * bool(source.stars)
+        texts = [*source.where, *["CLNSIG"] * bool(source.significance)]
+        texts += ["CLNREVSTAT"] * bool(source.stars)
         wanted: dict[str, Kind] = {**self.fields, **dict.fromkeys(texts, "text")}
-        wanted = {
-            key: kind for key, kind in wanted.items() if key not in {"file", *self._extracted}
-        }
+        wanted = {key: kind for key, kind in wanted.items() if key not in self._extracted}
+        wanted |= dict.fromkeys(source.extract, "text")
+        wanted.pop("file", None)
         if format == "bigWig":
             raise InputError(
                 'a bigWig holds values, not records. Use it with op = "value"', self.file.name
@@ -214,7 +214,7 @@ class Rows:
             return batch.select(*columns)
         second = batch.with_columns(chrom="chrom2", start="start2", end="end2")
         anchors = pl.concat([batch.select(*columns), second.select(*columns)])
-        return anchors.filter(pl.col("start") != -1)  # BEDPE's mark of an unknown end
+        return anchors.filter(pl.col("chrom").is_not_null(), pl.col("start") != -1)  # unknown ends
 
 
 def _plain_classes(significance: str) -> str:

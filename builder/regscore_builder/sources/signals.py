@@ -21,7 +21,7 @@ from regscore.intervals import Int64s, Intervals, Regions
 from regscore_builder.sources.files import File
 from regscore_builder.sources.formats import bbi
 from regscore_builder.sources.liftover import Chain
-from regscore_builder.sources.placing import WRONG_ASSEMBLY, match_lengths
+from regscore_builder.sources.placing import USE_LIFTOVER, WRONG_ASSEMBLY, match_lengths
 
 Floats = NDArray[np.float32]
 
@@ -66,7 +66,7 @@ class Signal:
         parts = (
             regions.slice(at, at + _COUNT_BASES) for at in range(0, regions.size, _COUNT_BASES)
         )
-        return sum(np.count_nonzero(~np.isnan(self._unlifted(part))) for part in parts)
+        return sum(int(np.count_nonzero(~np.isnan(self._unlifted(part)))) for part in parts)
 
     def _unlifted(self, intervals: Intervals) -> Floats:
         regions = Regions.of(intervals)
@@ -100,7 +100,7 @@ def index_bigwig(file: File, contigs: Contigs, folder: Path) -> tuple[int, list[
     np.maximum.at(ends, blocks["first_contig"], blocks["end"])
     ours = contigs.lengths[contigs.indices(theirs.names)]
     lengths = np.where((theirs.lengths == ends) & (ends < ours), ours, theirs.lengths)
-    advice = f"{WRONG_ASSEMBLY} If so, give the source a 'liftover'"
+    advice = f"{WRONG_ASSEMBLY} {USE_LIFTOVER}"
     indices = match_lengths(Contigs(theirs.names, lengths), contigs, file.name, advice)
     blocks = blocks[indices[blocks["first_contig"]] >= 0]
     contig = indices[blocks["first_contig"]]
@@ -161,7 +161,7 @@ def _save_index(rows: Int64s, folder: Path) -> None:
     np.save(folder / "index.npy", [starts, ends, np.maximum.accumulate(ends), *rest])
 
 
-@numba.njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True, inline="always")
 def _better(held: np.float32, value: np.float32, highest: bool) -> np.float32:
     """NaN loses to any value. Infinity, which models refuse, becomes the largest float."""
     value = _LARGEST if value > _LARGEST else -_LARGEST if value < -_LARGEST else value
@@ -169,7 +169,7 @@ def _better(held: np.float32, value: np.float32, highest: bool) -> np.float32:
     return value if wins or held != held else held
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True)
 def _paint(
     words: NDArray[np.uint32],
     block_lengths: Int64s,
@@ -227,7 +227,7 @@ def _paint(
     return True
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True)
 def _move(
     values: Floats,
     origins: Int64s,

@@ -9,12 +9,18 @@ from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
 from regscore_builder.sources import genes
 from regscore_builder.sources.files import expand_braces
 from regscore_builder.sources.parsing import Use
+from regscore_builder.sources.rows import Role
 
 _OWN_COLUMNS = ("line", "chrom", "start", "end", "pos", "reverse")
+_OWN_SOURCES = ("genome", "reference", "genes", "cytobands")
 
 
 def uses_of(recipe: Recipe) -> dict[str, list[Use]]:
     """For each of `[sources]` that the recipe uses."""
+    for name in recipe.sources.keys() & _OWN_SOURCES:
+        raise InputError(
+            f"sources.{name}: that name belongs to [genome]. Choose another", recipe.path
+        )
     uses: dict[str, list[Use]] = defaultdict(list)
     fields: dict[str, dict[str, Kind]] = defaultdict(dict)
     placed = set(recipe.regions.source_names())
@@ -32,9 +38,11 @@ def uses_of(recipe: Recipe) -> dict[str, list[Use]]:
             elif feature.op != "nearest_gene":
                 placed.add(name)
     for name in {*placed, *fields}:
-        role = "records" if name in placed else "gene_table"
+        role: Role = "records" if name in placed else "gene_table"
         uses[name].append(Use(role, tuple(sorted(fields[name].items()))))
-    for name in recipe.training.source_names() if recipe.training and not recipe.model.path else []:
+    training = recipe.training
+    labels = [training.positives, training.controls, training.holdout] if training else []
+    for name in filter(None, labels):
         if name not in recipe.sources:
             raise InputError(
                 f"training: '{name}' is part of the gene model, not labels", recipe.path

@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from regscore.contigs import Contigs, contig_of
 from regscore.errors import AssemblyError
 from regscore.intervals import Intervals
+from regscore.lookup.assembly import MAX_MISMATCH_SHARE, MIN_CHECKED
 from regscore.tables import refuse_rows
 from regscore_builder.sources.genome import Reference
 from regscore_builder.sources.placing import WRONG_ASSEMBLY
 
 PART_ROWS = 1 << 20
-MAX_MISMATCH_SHARE, MIN_CHECKED = 0.1, 20
 
 _ROW_GROUP = 1 << 13  # a range of loci is read from a part in groups of this many rows
 _BASES = "^[ACGTN]*$"
@@ -53,10 +55,15 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
 
 
 def _trimmed(line: int, start: int, ref: str, alt: str) -> tuple[int, int, str, str]:
-    suffix = len(commonprefix([ref[::-1], alt[::-1]]))
+    suffix = _shared(ref[::-1], alt[::-1])
     ref, alt = ref[: len(ref) - suffix], alt[: len(alt) - suffix]
-    prefix = len(commonprefix([ref, alt]))
+    prefix = _shared(ref, alt)
     return line, start + prefix, ref[prefix:], alt[prefix:]
+
+
+def _shared(ref: str, alt: str) -> int:
+    """How many bases the two start with in common."""
+    return sum(takewhile(bool, map(eq, ref, alt)))
 
 
 def to_forward_strand(lifted: pl.DataFrame) -> pl.DataFrame:
@@ -73,10 +80,12 @@ def to_forward_strand(lifted: pl.DataFrame) -> pl.DataFrame:
 class ReferenceCheck:
     """Drops the SNVs whose REF is not the reference base, and refuses a file with many."""
 
-    def __init__(self, reference: Reference, name: str) -> None:
+    def __init__(self, contigs: Contigs, reference: Reference, name: str) -> None:
+        # hg19 and GRCh37 differ in their mitochondrion, so it says nothing about the assembly.
+        self.mitochondrion = contigs.indices(["chrM", "MT"])
         self.reference = reference
         self.name = name
-        self.checked = self.mismatched = 0
+        self.checked = self.mismatched = self.dropped = 0
         self.first_line: int | None = None
 
     def keep_matching(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -85,12 +94,15 @@ class ReferenceCheck:
         theirs = np.frombuffer(stated.encode(), np.uint8)
         ours = self.reference.bases(Intervals.at(rows["start"].to_numpy()))
         checked = (ours != ord("N")) & (theirs != ord("N"))
-        wrong = checked & (ours != theirs)
+        differs = checked & (ours != theirs)
+        checked &= ~np.isin(contig_of(rows["start"].to_numpy()), self.mitochondrion)
+        wrong = checked & differs
+        self.dropped += int(differs.sum())
         self.checked += int(checked.sum())
         self.mismatched += int(wrong.sum())
         if wrong.any() and self.first_line is None:
             self.first_line = int(rows["line"].to_numpy()[wrong].min())
-        return rows.filter(~wrong)
+        return rows.filter(~differs)
 
     def finish(self) -> None:
         if self.checked >= MIN_CHECKED and self.mismatched > MAX_MISMATCH_SHARE * self.checked:

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -38,28 +38,30 @@ def open_bytes(source: Source, name: Path | str | None = None) -> Iterator[IO[by
         stream = io.BufferedReader(cast(io.RawIOBase, source))
         stack.callback(stream.detach)  # the caller's stream stays open
         is_gzip = stream.peek(bgzf.HEADER_SIZE).startswith(_GZIP_MAGIC)
-        yield io.BufferedReader(_Chunks(_unpack(stream, name))) if is_gzip else stream
+        yield stream_of(_unpack(stream, name)) if is_gzip else stream
 
 
-def _unpack(stream: io.BufferedReader, name: str) -> Iterator[bytes | bytearray]:
+def _unpack(stream: "io.BufferedReader[io.RawIOBase]", name: str) -> Iterator[bytes | bytearray]:
     try:
         # BGZF cut between two blocks is valid gzip: only its own reader sees the loss.
         if bgzf.is_bgzf(stream.peek(bgzf.HEADER_SIZE)):
             yield from bgzf.decompress(stream)
         else:
-            unpacked = igzip.IGzipFile(fileobj=stream)
+            unpacked = igzip.IGzipFile(fileobj=stream)  # type: ignore[no-untyped-call]
             while chunk := unpacked.read(1 << 20):
                 yield chunk
-    except (EOFError, OSError, isal_zlib.error) as error:
+    except (EOFError, OSError, isal_zlib.IsalError) as error:
         raise InputError(
             f"the gzip data is truncated or damaged ({error}); copy or download it again", name
         ) from None
 
 
-class _Chunks(io.RawIOBase):
-    """A readable stream over an iterator of bytes."""
+def stream_of(chunks: Iterable[bytes | bytearray]) -> IO[bytes]:
+    return io.BufferedReader(_Chunks(chunks))
 
-    def __init__(self, chunks: Iterator[bytes | bytearray]) -> None:
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes | bytearray]) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
 

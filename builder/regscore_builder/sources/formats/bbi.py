@@ -99,7 +99,7 @@ def _field_names(schema: bytes) -> list[str]:
 
 def read_blocks(
     path: Path, name: str, places: Iterable[tuple[int, int]], block_bytes: int
-) -> Iterator[bytes]:
+) -> Iterator[bytes | bytearray]:
     """The content of the block at each (offset, size)."""
     with path.open("rb", buffering=0) as stream:
         descriptor = stream.fileno()

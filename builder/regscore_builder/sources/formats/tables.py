@@ -58,7 +58,7 @@ _INTEGER = re.compile(r"\d+")
 def column_of(field: str, kind: Kind, format: str, mapped: Mapped) -> Column:
     """A field's column: the one that the recipe maps, else the format's, else its header's."""
     place = mapped.get(field, field)
-    nullable = field not in COORDINATES
+    nullable = field not in COORDINATES or (format == "bedpe" and kind == "text")
     if isinstance(place, int) or re.fullmatch(r"-?[1-9][0-9]{0,8}", place):
         return Column(kind, int(place), nullable=nullable)
     number = FIELDS[format].index(place) + 1 if place in FIELDS[format] else None

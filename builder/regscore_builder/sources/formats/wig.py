@@ -32,7 +32,7 @@ def wig_rows(file: File) -> Iterator[pl.DataFrame]:
             )
             lines = lines.filter(~pl.col("text").str.contains(r"^(#|track\b|browser\b|$)"))
             declares = lines["text"].str.contains(r"^(fixed|variable)Step\b")
-            found = [_section(*row, file.name) for row in lines.filter(declares).iter_rows()]
+            found = [_section(text, n, file.name) for text, n in lines.filter(declares).iter_rows()]
             sections = pl.DataFrame([current, *found], _SECTION, orient="row")
             rows = lines.filter(~declares).join_asof(sections, left_on="line", right_on="declared")
             before = pl.when(pl.col("declared") == current[0]).then(done).otherwise(0)
