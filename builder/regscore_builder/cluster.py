@@ -1,6 +1,7 @@
 """Tasks on Dask: a loopback-only LocalCluster, or a scheduler that the user runs."""
 
 import logging
+import pickle
 import socket
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -8,11 +9,13 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster, Status
+from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
@@ -24,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _BYTES_PER_WORKER = 3 << 30
 _RESUME = "Run the same command again to resume"
+_SCHEDULER_LOST = f"the Dask scheduler was lost. {_RESUME}"
 _LOCAL_SETTINGS = {
     # Tasks hold the GIL for minutes while a bigWig closes; that is not a dead worker.
     "distributed.scheduler.worker-ttl": None,
@@ -64,28 +68,42 @@ class DaskWorkers(Workers):
     def _run(
         self, function: Callable[[Item], Result], items: list[Item]
     ) -> Iterator[tuple[int, Result]]:
-        task = partial(_run_task, VERSION, function)
+        # Dask shuts a worker down for a task that it cannot unpickle, so tasks do that themselves.
+        task = partial(_run_task, VERSION, pickle.dumps(function))
+        finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        waiting = {}
         try:
-            # Items ride inside the callable, where Dask does not search them for keys and tasks.
-            futures = {
-                self._client.submit(partial(task, item), pure=False, priority=-index): index
-                for index, item in enumerate(items)
-            }
-            try:
-                finishing = as_completed(futures, loop=self._client.loop, with_results=True)
-                for future, (result, error) in finishing:
-                    if error:
-                        raise error
-                    yield futures.pop(future), result
-                    future.release()  # or losing its worker would run it again
-            finally:
-                for future in futures:
-                    future.release()
+            for index, item in enumerate(items):
+                future = self._client.submit(task, pickle.dumps(item), pure=False, priority=-index)
+                waiting[future] = index
+                future.add_done_callback(finished.put)
+            while waiting:
+                try:
+                    future = finished.get(timeout=2)
+                except Empty:
+                    self._check_alive()
+                    continue
+                result, error = future.result()
+                future.release()  # or losing its worker would run it again
+                if error:
+                    raise error
+                yield waiting.pop(future), result
         except KilledWorker:
             message = f"workers keep dying, probably for lack of memory. Use fewer. {_RESUME}"
             raise RegscoreError(message) from None
-        except (CancelledError, CommClosedError):
-            raise RegscoreError(f"the Dask scheduler was lost. {_RESUME}") from None
+        except (CancelledError, CommClosedError, ClosedClientError):
+            raise RegscoreError(_SCHEDULER_LOST) from None
+        finally:
+            for future in waiting:
+                future.release()
+
+    def _check_alive(self) -> None:
+        """Dask would wait for ever. On the user's scheduler, new workers may yet join."""
+        if self._client.status != "running":
+            raise RegscoreError(_SCHEDULER_LOST)
+        local = self._client.cluster
+        if local and all(nanny.status == Status.closed for nanny in local.workers.values()):
+            raise RegscoreError(f"every worker has stopped. {_RESUME}")
 
     @cached_property
     def _client(self) -> Client:
@@ -144,13 +162,11 @@ def _check_version(worker: str, version: str, wanted: str) -> None:
         )
 
 
-def _run_task(
-    version: str, function: Callable[[Item], Result], item: Item
-) -> tuple[Any, Exception | None]:
+def _run_task(version: str, function: bytes, item: bytes) -> tuple[Any, Exception | None]:
     """The result or the user's error. Returning the error keeps Dask from logging a traceback."""
     try:
         _check_version(socket.gethostname(), VERSION, version)  # it may have joined late
-        return function(item), None
+        return pickle.loads(function)(pickle.loads(item)), None
     except (RegscoreError, OSError) as error:
         return None, error
     except BaseException as error:

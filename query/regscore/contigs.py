@@ -4,6 +4,7 @@ A locus is `contig index << 40 | 0-based position`. Loci sort as the genome does
 gap after each contig keeps spans, flanks and merges from reaching into the next one.
 """
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from regscore.errors import LimitError
+from regscore.errors import AssemblyError, LimitError
 from regscore.limits import MAX_CONTIG_LENGTH, MAX_CONTIGS
 
 POSITION_BITS = 40
@@ -94,6 +95,19 @@ def ucsc_assembly(name: str) -> str:
 
 def same_assembly(first: str, second: str) -> bool:
     return ucsc_assembly(first).lower() == ucsc_assembly(second).lower()
+
+
+def check_assembly(contigs: "Contigs", assembly: str, path: str | os.PathLike[str]) -> None:
+    """Refuse a genome that is called hg19 and has hg38's chromosome lengths, or the reverse."""
+    other = {"hg19": 1, "hg38": 0}.get(ucsc_assembly(assembly).lower())
+    for name, (_, *lengths) in _HUMAN.items():
+        index = contigs.index(name)
+        if other is not None and index >= 0 and contigs.lengths[index] == lengths[other]:
+            raise AssemblyError(
+                f"{contigs.names[index]} has its {('hg19', 'hg38')[other]} length, but the "
+                f"assembly is given as {assembly}. Correct one of them",
+                path,
+            )
 
 
 def _stem(name: str) -> str:

@@ -1,7 +1,7 @@
 import pytest
 
-from regscore.contigs import Contigs, plain_name, same_assembly, ucsc_name
-from regscore.errors import LimitError
+from regscore.contigs import Contigs, check_assembly, plain_name, same_assembly, ucsc_name
+from regscore.errors import AssemblyError, LimitError
 
 HG19 = {"chr1": 249_250_621, "chrX": 155_270_560, "chrM": 16_571, "chr1_gl000191_random": 106_433}
 
@@ -47,6 +47,13 @@ def test_naming_styles(name, plain, ucsc):
 def test_assembly_synonyms():
     assert same_assembly("GRCh37.p13", "HG19")
     assert not same_assembly("GRCh38", "hg19")
+
+
+def test_a_genome_under_the_other_human_assemblys_name_is_refused():
+    contigs = Contigs(list(HG19), list(HG19.values()))
+    check_assembly(contigs, "GRCh37", "sizes")
+    with pytest.raises(AssemblyError, match="chr1 has its hg19 length"):
+        check_assembly(contigs, "GRCh38", "sizes")
 
 
 def test_a_contig_past_the_limit_is_refused():

@@ -1,0 +1,115 @@
+"""The stages of a build, in order. Each keeps its results in the work folder."""
+
+import logging
+import shutil
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from regscore.checksums import CHECKSUMS, sha256_of
+from regscore.contigs import check_assembly
+from regscore.errors import InputError
+from regscore.output import remove, replacing
+from regscore.store.manifest import STORE_FOLDER
+from regscore.store.shards import CHUNK_LENGTH, SHARD_LENGTH
+from regscore_builder.export import export_release
+from regscore_builder.features import prepare_annotator
+from regscore_builder.pipeline.assemble import assemble_store, describe
+from regscore_builder.pipeline.partitions import Plan, make_partition
+from regscore_builder.pipeline.shards import ShardCache
+from regscore_builder.recipe import load_recipe
+from regscore_builder.regions import plan_regions
+from regscore_builder.sources import load_inputs
+from regscore_builder.store.release import claim, is_intact, publish
+from regscore_builder.training import train_for_build
+from regscore_builder.work import Work, key_of
+from regscore_builder.workers import Workers
+
+log = logging.getLogger(__name__)
+
+
+def build(
+    recipe_path: Path,
+    output: Path,
+    workers: Workers,
+    export: bool = True,
+    report: bool = True,
+    partition_size: int = SHARD_LENGTH,
+) -> None:
+    """Build, resume or update the database `output`. Partitions are rounded to whole chunks."""
+    began = time.monotonic()
+    recipe = load_recipe(recipe_path)
+    with claim(output) as work:
+        workers.require_visible([recipe.path, work.folder])
+        inputs = load_inputs(recipe, work, workers)
+        check_assembly(inputs.contigs, recipe.genome.assembly, recipe_path)
+        regions = plan_regions(recipe, inputs, work)
+        positions = regions.regions().size
+        if not positions:
+            raise InputError("[regions] leaves no position to score", recipe_path)
+        log.info("Regions: %s positions", f"{positions:,}")
+        annotator = prepare_annotator(recipe, inputs, work, workers)
+        trained = train_for_build(recipe, inputs, annotator, work, workers, report)
+
+        chunk_length = min(CHUNK_LENGTH, partition_size)
+        shards = ShardCache(work.folder / "shards", chunk_length, partition_size // chunk_length)
+        model_folder = work.cached("models", trained.model.key, trained.model.save)
+        plan = Plan(inputs, regions, annotator, model_folder, shards, positions)
+        about = describe(recipe, plan, trained)
+        contents = [plan.array_keys(), plan.partition_size, about.model_dump(mode="json")]
+        release = key_of(contents, export, str(trained.report_folder))
+        if _is_published(release, work, output):
+            log.info("%s is up to date", output)
+            return
+
+        partitions = _genome_pass(plan, workers)
+        staged = _staging_folder(release, work)
+        assemble_store(staged, plan, partitions, about, trained)
+        if trained.report_folder:
+            shutil.copytree(trained.report_folder, staged / "report", dirs_exist_ok=True)
+        if export:
+            export_release(staged, workers)
+        publish(staged, output)
+        with replacing(work.folder / "published") as note:
+            note.write_text(_published_note(release, output))
+        shards.keep_only({key for partition in partitions for key in partition.values()})
+    log.info("Built %s in %.0f s", output, time.monotonic() - began)
+
+
+def _genome_pass(plan: Plan, workers: Workers) -> list[dict[str, str]]:
+    """The shard keys of each partition."""
+    count = plan.partition_count
+    results = workers.map(partial(make_partition, plan), range(count), "Annotating and scoring")
+    made = Counter(array for _, arrays in results for array in arrays)
+    log.info(
+        "Computed %d of %d features, and scored %d of %d partitions",
+        len(made.keys() & plan.feature_arrays),
+        len(plan.feature_arrays),
+        max(made[array] for array in plan.score_arrays),
+        count,
+    )
+    return [keys for keys, _ in results]
+
+
+def _staging_folder(release: str, work: Work) -> Path:
+    """Where the release is put together. Exports that an earlier run of it finished are kept."""
+    staged = work.folder / "staging" / release
+    for other in list(staged.parent.glob("*")):
+        if other != staged:
+            remove(other)
+    remove(staged / STORE_FOLDER)
+    staged.mkdir(parents=True, exist_ok=True)
+    return staged
+
+
+def _published_note(release: str, output: Path) -> str:
+    return f"{release} {sha256_of(output / CHECKSUMS)}"
+
+
+def _is_published(release: str, work: Work, output: Path) -> bool:
+    try:
+        noted = (work.folder / "published").read_text() == _published_note(release, output)
+    except FileNotFoundError:
+        return False
+    return noted and is_intact(output)
