@@ -110,7 +110,7 @@ class GeneIndex:
     def __init__(self, store: Store, hgnc: Path | None = None) -> None:
         self._database = store.about.name
         self._hgnc = _Hgnc(hgnc)
-        self._linked = set(_links(store)["gene"].unique())
+        self._linked = set(_element_genes(store).unique().str.split("|").explode().unique()) - {""}
         model = store.table("genes")
         self._modelled = set(model.get("name", []))
         self._spellings: dict[str, set[str]] = defaultdict(set)
@@ -172,12 +172,9 @@ def resolve_genes(store: Store, names: Iterable[str], hgnc: Path | None = None) 
     return GeneIndex(store, hgnc).resolve(names)
 
 
-def _links(store: Store) -> pl.DataFrame:
-    """A row for each `gene` of each `row` of the table `elements`."""
+def _element_genes(store: Store) -> pl.Series:
     genes = store["elements/genes"].read().tolist() if "element" in store else []
-    table = pl.DataFrame({"gene": genes}, {"gene": pl.String}).with_row_index("row")
-    table = table.filter(pl.col("gene") != "")
-    return table.with_columns(pl.col("gene").str.split("|")).explode("gene")
+    return pl.Series(genes, dtype=pl.String)
 
 
 def gene_bodies(store: Store, genes: Iterable[str]) -> tuple[list[str], Intervals]:
@@ -193,8 +190,8 @@ def gene_bodies(store: Store, genes: Iterable[str]) -> tuple[list[str], Interval
 
 def linked_elements(store: Store, genes: Iterable[str]) -> Intervals:
     """The scored bases that are linked to any of these genes."""
-    links = _links(store).filter(pl.col("gene").is_in(list(genes)))
-    rows = links["row"].unique().sort().to_numpy().astype(np.int64)
+    fenced = "|" + _element_genes(store) + "|"  # so that APP is not found in APPL1
+    rows = np.flatnonzero(fenced.str.contains_any([f"|{gene}|" for gene in genes]).to_numpy())
     if not len(rows):
         return Intervals.at([])
     bounds = Intervals(store["elements/start"].take(rows), store["elements/end"].take(rows))

@@ -90,6 +90,7 @@ def naive_ranking(db, rows, genes):
 @pytest.mark.parametrize("genes", [None, ["APP"], ["APP", "SELENON"]])
 def test_ranking_equals_one_allele_at_a_time(db, truth, genes, monkeypatch):
     monkeypatch.setattr("regscore.annotate.reader.BLOCK_BYTES", 3000)
+    monkeypatch.setattr("regscore.rank.describe._ROWS_AT_ONCE", 25)
     rows = random_rows(truth, 1, 900)
     ranking = ranked(db, rows, genes, frequency_field="AF")
     counts, kept = naive_ranking(db, rows, genes)

@@ -1,6 +1,7 @@
 """How high the bases of many regions score, from one pass over the chunks that they touch."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,7 @@ class Levels:
         breaks = (np.diff(numbers) > 1) | (numbers[1:] % _CHUNKS_IN_A_BLOCK == 0)
         for run in filter(len, np.split(numbers, np.flatnonzero(breaks) + 1)):
             first, stop = int(run[0]) * length, min(int(run[-1] + 1) * length, len(self._arrays[0]))
-            levels, *others = (array.read(first, stop) for array in self._arrays)
-            yield first, np.maximum(levels, *others, out=levels) if others else levels
+            yield first, reduce(np.maximum, (array.read(first, stop) for array in self._arrays))
 
 
 class Content:

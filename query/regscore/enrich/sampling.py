@@ -16,7 +16,7 @@ def random_regions(within: Intervals, sizes: Int64s, seed: int) -> Intervals:
         )
     order = np.argsort(-within.lengths, kind="stable")
     starts, lengths = within.starts[order], within.lengths[order]
-    summed = np.append(0, np.cumsum(lengths))
+    summed: Int64s = np.append(0, np.cumsum(lengths))
 
     def places(count: Int64s) -> Int64s:
         """In how many ways each region fits into the `count` longest intervals."""

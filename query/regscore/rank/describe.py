@@ -10,28 +10,34 @@ from regscore.contigs import contig_of, position_of, ucsc_assembly, ucsc_name
 from regscore.elements import elements_in
 from regscore.intervals import Int64s, Intervals
 from regscore.lookup.alleles import Scores
-from regscore.lookup.rows import VARIANT_COLUMNS, variant_frame
+from regscore.lookup.rows import VARIANT_COLUMNS, answer_frame
 from regscore.lookup.spans import GENE_SEPARATOR, split_genes
 from regscore.rank.candidates import scores_of
 from regscore.store import Store
 
 _ELEMENT_COLUMNS = ("links", "element", "element_sources")
 _BROWSER_FLANK = 100
+_ROWS_AT_ONCE = 100_000
 
 
 def describe(store: Store, candidates: pl.DataFrame, *carried: str) -> pl.DataFrame:
     """The rows as they are published, in the same order. The columns `carried` come last."""
     # In genome order, each chunk is read once and searches stay in the processor's cache.
     ordered = candidates.with_row_index("place").sort("starts")
-    scores = scores_of(ordered)
-    frame = variant_frame(store, ordered, scores).with_columns(
-        pl.col("id").replace(".", None),
-        pl.col("end").replace(0, None),
-        *_elements(store, scores),
-        ucsc=_browser_links(store, scores),
-    )
     own = ["id", "end", "genotype", "frequency", *_ELEMENT_COLUMNS, "ucsc"]
-    return frame.sort("place").select("rank", *VARIANT_COLUMNS, *own, *carried)
+    parts = []
+    for first in range(0, max(ordered.height, 1), _ROWS_AT_ONCE):
+        part = ordered.slice(first, _ROWS_AT_ONCE)
+        scores = scores_of(part)
+        part = part.with_columns(
+            *answer_frame(store, scores),
+            pl.col("id").replace(".", None),
+            pl.col("end").replace(0, None),
+            *_elements(store, scores),
+            ucsc=_browser_links(store, scores),
+        )
+        parts.append(part.select("place", "rank", *VARIANT_COLUMNS, *own, *carried))
+    return pl.concat(parts).sort("place").drop("place")
 
 
 def _elements(store: Store, scores: Scores) -> list[pl.Series]:

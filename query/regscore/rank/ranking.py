@@ -53,12 +53,13 @@ class Ranking:
         return {"variants": self.variants, "structural": self.structural, "nearby": self.nearby}
 
     def summary(self) -> list[tuple[str, str, int]]:
-        """The key, label and value of each count, less those of filters that were not in use."""
+        """The key, label and value of each count, less unused filters and absent faults."""
         used = {
             "not_carried": self.sample is not None,
             "failed_filter": not self.filters.keep_failed,
             "too_frequent": bool(self.filters.frequency_field),
             "unlinked": self.panel is not None,
+            **{key: self.counts[key] for key in ("ref_mismatch", "unknown_contig", "unsupported")},
         }
         return [
             (key, label.format_map(vars(self.filters)), self.counts[key])

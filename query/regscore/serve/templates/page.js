@@ -44,6 +44,7 @@ async function rank(format) {
   const response = await post(`api/rank?${query}`, file);
   if (format !== "page") return save(await response.blob(), `${file.name}.ranked.${format}`);
   main.replaceWith(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main"));
+  document.querySelector(".toolbar").scrollIntoView();
 }
 
 form.addEventListener("submit", (event) => {
