@@ -57,11 +57,13 @@ class Database:
 
         return region_dataset(self.store, intervals_of(self.store, parse_target(target)), features)
 
-    def explain(self, chrom: str, pos: int, ref: str, alt: str) -> Explanation:
+    def explain(
+        self, chrom: str, pos: int, ref: str, alt: str, end: int | None = None
+    ) -> Explanation:
         """What each feature contributes to an allele's score."""
         from regscore.explain import explain
 
-        return explain(self, chrom, pos, ref, alt)
+        return explain(self, chrom, pos, ref, alt, end)
 
 
 def _whole_number(value: Any) -> int:

@@ -18,7 +18,7 @@ from regscore.annotate.records import FORMAT, Block
 from regscore.errors import InputError, LimitError
 from regscore.limits import MAX_LINE_BYTES
 from regscore.tables import END, Table, convert, open_bytes, refuse_rows, variant_columns
-from regscore.tables.streams import Source, _Chunks, name_of
+from regscore.tables.streams import Source, name_of, stream_of
 
 FIXED_COLUMNS = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"
 FILE_FORMAT = b"##fileformat=VCFv4.2"
@@ -110,8 +110,8 @@ class VariantFile:
         try:
             yield
         except InputError as error:
-            message = str(error).removeprefix(f"{self.name}: ")
-            raise type(error)(f"at or after this line, {message}", self.name, line) from None
+            message = f"at or after this line, {error.message}"
+            raise type(error)(message, self.name, line) from None
 
     def _table_blocks(self, table: Table) -> Iterator[Block]:
         for rows in table.batches(variant_columns(table), others="text"):
@@ -164,7 +164,3 @@ def _limited(chunks: Iterator[bytes], limit: int, name: str) -> Iterator[bytes]:
         if (size := size + len(chunk)) > limit:
             raise LimitError(f"the unpacked text is over the limit of {limit:,} bytes", name)
         yield chunk
-
-
-def stream_of(chunks: Iterator[bytes]) -> IO[bytes]:
-    return io.BufferedReader(_Chunks(chunks))

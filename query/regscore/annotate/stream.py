@@ -1,6 +1,5 @@
 """Score a file block by block on a few threads, in its own order and in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +13,7 @@ from regscore.annotate.reader import BLOCK_BYTES, VariantFile
 from regscore.annotate.records import CHROM, REF, Block, Records, as_series
 from regscore.annotate.vetting import Vetting
 from regscore.intervals import Int64s
-from regscore.lookup.alleles import Scores, is_scattered, score_alleles
+from regscore.lookup.alleles import THREADS, Scores, is_scattered, score_alleles
 from regscore.lookup.assembly import Evidence
 from regscore.lookup.rows import variant_frame
 from regscore.lookup.variants import Variants
@@ -22,7 +21,6 @@ from regscore.store import Store
 
 Result = TypeVar("Result")
 
-THREADS = min(os.cpu_count() or 1, 4)
 # A block of an unsorted file reads from all over the database, so such blocks are few and large.
 _SCATTERED_RECORDS = 400_000
 _SCATTERED_BYTES = 48 << 20

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +40,7 @@ def command(
     """
     from regscore.database import Database
     from regscore.intervals import Intervals
-    from regscore.lookup.results import result_stream
+    from regscore.lookup.results import json_array, result_stream
     from regscore.lookup.targets import Variant, intervals_of, parse_target
 
     db = Database(database)
@@ -58,7 +58,7 @@ def command(
         regions += [_read_bed(db, path) for path in files]
         parts = _region_rows(db, Intervals.union(regions), features, as_json)
     with result_stream(output, files) as stream:
-        stream.writelines(_json_array(parts) if as_json else parts)
+        stream.writelines(json_array(parts) if as_json else parts)
 
 
 def _is_file(text: str) -> bool:
@@ -97,11 +97,3 @@ def _region_rows(
 
     for number, frame in enumerate(region_frames(db.store, intervals, features)):
         yield frame.write_json()[1:-1].encode() if as_json else frame_tsv(frame, header=number == 0)
-
-
-def _json_array(parts: Iterable[bytes]) -> Iterator[bytes]:
-    opening = b"["
-    for part in parts:
-        yield opening + part
-        opening = b",\n"
-    yield b"]\n"

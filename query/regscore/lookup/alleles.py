@@ -1,5 +1,6 @@
 """The second half of the allele rule: the status and the score of each ALT."""
 
+import os
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -26,6 +27,8 @@ class Status(IntEnum):
 
 
 STATUS_NAMES = [status.name.lower() for status in Status]
+# For callers with many batches. Part of the work holds the GIL, so many more would only wait.
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,14 @@ def score_alleles(store: Store, variants: Variants) -> Scores:
         return _score(store, variants)
     # In genome order, searches stay in the processor's cache and each chunk is read once.
     ordered, rows = variants.take(np.argsort(loci))
-    places = np.empty_like(rows)
-    places[rows] = np.arange(len(rows))
-    return _score(store, ordered).take(places)
+    return _score(store, ordered).take(inverse(rows))
+
+
+def inverse(order: Int64s) -> Int64s:
+    """The order that undoes this one."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def is_scattered(loci: Int64s) -> bool:

@@ -10,12 +10,21 @@ from regscore.errors import AssemblyError
 from regscore.intervals import Intervals
 from regscore.lookup.targets import some_contigs
 from regscore.store import Store
-from regscore.tables import CHROM, END, START, read_table, refuse_rows
+from regscore.tables import CHROM, END, START, Column, read_table, refuse_rows
+
+
+_COLUMNS = {"chrom": CHROM, "start": START, "end": END}
+_NAME = Column("text", 4, ("name",), optional=True)
 
 
 def read_bed(store: Store, path: Path) -> Intervals:
     """The rows on known contigs, in the file's order."""
-    rows = read_table(path, {"chrom": CHROM, "start": START, "end": END})
+    return read_named_bed(store, path)[0]
+
+
+def read_named_bed(store: Store, path: Path) -> tuple[Intervals, pl.Series]:
+    """The same, and each row's name: null if it has none."""
+    rows = read_table(path, _COLUMNS | {"name": _NAME})
     backwards = (pl.col("start") < 0) | (pl.col("end") < pl.col("start"))
     refuse_rows(rows, backwards, "{start}-{end} should have 0 <= start <= end", path)
     names = rows["chrom"].unique()
@@ -38,4 +47,5 @@ def read_bed(store: Store, path: Path) -> Intervals:
     message = "{chrom}:{start}-{end} is past the contig's {length} bases. Is the file on "
     refuse_rows(placed, beyond, f"{message}{store.about.assembly}?", path)
     edges = placed.select(pl.col("start", "end").clip(upper_bound=pl.col("length")))
-    return Intervals(*(to_loci(placed["contig"].to_numpy(), edge.to_numpy()) for edge in edges))
+    starts, ends = (to_loci(placed["contig"].to_numpy(), edge.to_numpy()) for edge in edges)
+    return Intervals(starts, ends), placed["name"]

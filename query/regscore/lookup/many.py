@@ -2,18 +2,23 @@
 
 import warnings
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from regscore.errors import InputError
-from regscore.lookup.alleles import score_alleles
+from regscore.intervals import Int64s
+from regscore.lookup.alleles import THREADS, inverse, score_alleles
 from regscore.lookup.assembly import Evidence
-from regscore.lookup.rows import variant_frame
+from regscore.lookup.rows import answer_frame
 from regscore.lookup.variants import Variants
 from regscore.store import Store
 
 Values = Collection[Any]
+
+_PART = 1 << 16
 
 
 def score_columns(
@@ -41,11 +46,21 @@ def score_columns(
         given["alt"].to_list(),
         None if ends is None else _whole_numbers(columns["ends"], missing=0).to_numpy(),
     )
-    scores = score_alleles(store, variants)
+
+    def score_part(rows: Int64s) -> tuple[Evidence, pl.DataFrame]:
+        part, _ = variants.take(rows)
+        scores = score_alleles(store, part)
+        return Evidence.of(store, part, scores), answer_frame(store, scores)
+
+    # Each part is one stretch of the genome, so the threads read different chunks.
+    order = np.argsort(variants.loci)
+    with ThreadPoolExecutor(THREADS) as pool:
+        parts = pool.map(score_part, np.array_split(order, len(order) // _PART + 1))
+        evidence, frames = zip(*parts, strict=True)
     # Each row has its own status, but a quarter of another assembly's SNVs match by chance.
-    if doubt := Evidence.of(store, variants, scores).doubt(store):
+    if doubt := sum(evidence, Evidence()).doubt(store):
         warnings.warn(doubt, stacklevel=3)
-    return variant_frame(store, given, scores)
+    return given.hstack(pl.concat(frames, rechunk=True)[inverse(order)])
 
 
 def _series(name: str, values: Values) -> pl.Series:

@@ -22,3 +22,11 @@ def result_stream(output: Path | None, inputs: Iterable[Path]) -> Iterator[IO[by
         )
     with replacing(output) as temporary, temporary.open("wb") as stream:
         yield stream
+
+
+def json_array(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """One array from parts that each hold some of its items, without brackets."""
+    yield b"["
+    for number, part in enumerate(filter(None, parts)):
+        yield b",\n" * bool(number) + part
+    yield b"]\n"

@@ -67,16 +67,21 @@ def scored_positions(scores: Scores) -> NDArray[np.float64]:
 
 
 def variant_frame(store: Store, given: pl.DataFrame, scores: Scores) -> pl.DataFrame:
-    """`given` (chrom, pos, ref, alt) with the other variant columns; null is missing."""
+    return given.hstack(answer_frame(store, scores))
+
+
+def answer_frame(store: Store, scores: Scores) -> pl.DataFrame:
+    """The variant columns that follow chrom, pos, ref and alt; null is missing."""
     import polars as pl
 
-    genes = genes_of(store, scores.first, scores.stop)
-    return given.with_columns(
-        kind=pl.Series(KIND_NAMES).gather(scores.kind),
-        status=pl.Series(STATUS_NAMES).gather(scores.status),
-        score=pl.Series(values_of(scores), nan_to_null=True),
-        percentile=pl.Series(percentiles_of(store, scores), nan_to_null=True),
-        genes=pl.Series(genes.tolist(), dtype=pl.String).replace("", None),
-        ref_checked=pl.Series(scores.ref_checked),
-        scored_pos=pl.Series(scored_positions(scores), nan_to_null=True).cast(pl.Int64),
-    )
+    genes = pl.Series(genes_of(store, scores.first, scores.stop).tolist(), dtype=pl.String)
+    columns = {
+        "kind": pl.Series(KIND_NAMES).gather(scores.kind),
+        "status": pl.Series(STATUS_NAMES).gather(scores.status),
+        "score": values_of(scores),
+        "percentile": percentiles_of(store, scores),
+        "genes": genes.replace("", None),
+        "ref_checked": scores.ref_checked,
+        "scored_pos": pl.Series(scored_positions(scores), nan_to_null=True).cast(pl.Int64),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)

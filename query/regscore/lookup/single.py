@@ -13,12 +13,16 @@ from regscore.lookup.spans import genes_of, split_genes
 from regscore.lookup.variants import FAR, Variants
 from regscore.store import SCORE_SCALE, Store
 
+_SNV = KIND_NAMES[Kind.SNV]
+_SCORED = STATUS_NAMES[Status.SCORED]
+_ROUNDING = 10**DECIMALS
+
 
 def score_variant(
     store: Store, chrom: str, pos: int, ref: str, alt: str, end: int | None
 ) -> VariantScore:
     contig = store.contigs.index(chrom)
-    is_snv = len(ref) == len(alt) == 1 and (ref + alt).isascii() and IS_SNV[ord(ref), ord(alt)]
+    is_snv = len(ref) == len(alt) == 1 and (ref + alt).isascii() and IS_SNV.item(ord(ref), ord(alt))
     if is_snv and contig >= 0 and 0 < pos < FAR:
         return _score_snv(store, contig, chrom, pos, ref, alt)
     return score_by_rule(store, chrom, pos, ref, alt, end)
@@ -55,7 +59,7 @@ def score_by_rule(
 def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: str) -> VariantScore:
     """What `score_by_rule` gives for an SNV on a known contig; a property test holds it to that."""
     locus = (contig << POSITION_BITS) + pos - 1
-    given = (chrom, pos, ref, alt, KIND_NAMES[Kind.SNV])
+    given = (chrom, pos, ref, alt, _SNV)
     transversion = IS_TRANSVERSION.item(ord(ref), ord(alt))
     regions = store.regions(locus, locus)
     row = int(regions.starts.searchsorted(locus, "right")) - 1
@@ -72,15 +76,15 @@ def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: s
         return VariantScore(*given, mismatch, ref_checked=True, transversion=transversion)
 
     code = store[store.score_arrays[transversion]].item(offset)
-    percentile = store.percentiles(np.array([code]), np.array([offset])).item()
+    percentile = store.percentile(code, offset)
     genes = ""
     if "element" in store:
         genes = store["elements/genes"].item(store["element"].item(offset))
     return VariantScore(
         *given,
-        STATUS_NAMES[Status.SCORED],
+        _SCORED,
         code / SCORE_SCALE,
-        round(percentile * 10**DECIMALS) / 10**DECIMALS,  # as numpy rounds
+        round(percentile * _ROUNDING) / _ROUNDING,  # as numpy rounds
         split_genes(genes),
         checked,
         pos,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,16 +56,16 @@ class Variants:
                 raise LimitError(long_allele_message(longest))
         return variants
 
-    @property
+    @cached_property
     def loci(self) -> Int64s:
         """The first REF base of each site. Unknown contigs lie below zero, where no region does."""
         return to_loci(self.contigs, np.minimum(self.positions, FAR) - 1)
 
-    @property
+    @cached_property
     def alt_counts(self) -> Int64s:
         return np.bincount(self.site, minlength=len(self.refs))
 
-    @property
+    @cached_property
     def alt_number(self) -> Int64s:
         """Each ALT's number in its site, from 1, as genotypes give it."""
         counts = self.alt_counts

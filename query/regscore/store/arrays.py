@@ -1,8 +1,8 @@
 """One array of a store, read by chunk. Every byte is checked before it becomes a value."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from regscore.errors import StoreError
 from regscore.store.files import Files
+from regscore.store.gather import gather, item_getter
 from regscore.store.manifest import FileRecord, Layout
 from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
 
 _CACHED_CHUNKS = 16
+_SPARSE = 64  # below one value in this many, `gather` beats decoding whole chunks
 _MAX_READ = 1 << 20  # stays in the processor's cache between the read and the decoding
 
 
@@ -28,19 +30,22 @@ class Array:
         self.name = name
         self.layout = layout
         self.dtype = numpy_dtype(layout.dtype)
+        self._length, self._chunk_length = layout.length, layout.chunk_length
         self._files = files
         self._records = records
         self._indexes: dict[int, list[tuple[int, int, int]]] = {}
         # Text is slow to decode and there is little of it, so all of it is kept.
         self.chunk = lru_cache(None if self.dtype.hasobject else _CACHED_CHUNKS)(self._load_chunk)
+        self._item_getter = lru_cache(_CACHED_CHUNKS)(self._load_item_getter)
 
     def __len__(self) -> int:
         return self.layout.length
 
     def item(self, offset: int) -> Any:
-        self._check_range(offset, offset + 1)
-        number, within = divmod(offset, self.layout.chunk_length)
-        return self.chunk(number).item(within)
+        if not 0 <= offset < self._length:
+            self._check_range(offset, offset + 1)
+        number, within = divmod(offset, self._chunk_length)
+        return self._item_getter(number)(within)
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop = len(self) if stop is None else stop
@@ -66,11 +71,36 @@ class Array:
             values[order] = self.take(offsets[order])
             return values
         firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
-        edges = [*firsts.tolist(), len(offsets)]
-        for at, chunk in enumerate(self.chunks(numbers[firsts].tolist())):
-            group = slice(edges[at], edges[at + 1])
-            values[group] = chunk[within[group]]
+        edges, needed = [*firsts.tolist(), len(offsets)], numbers[firsts].tolist()
+        is_sparse = len(offsets) < len(needed) * self._chunk_length // _SPARSE
+        if is_sparse and len(needed) > 2 and not self.dtype.hasobject:
+            self._take_sparse(needed, edges, within, values)
+        else:
+            for at, chunk in enumerate(self.chunks(needed)):
+                group = slice(edges[at], edges[at + 1])
+                values[group] = chunk[within[group]]
         return values
+
+    def _take_sparse(
+        self, numbers: list[int], edges: list[int], within: NDArray[Any], values: NDArray[Any]
+    ) -> None:
+        """Fill `values`; those from `edges[i]` on lie `within` the chunk `numbers[i]`."""
+        length = self._chunk_length
+        step = min(max(_MAX_READ // (length * self.dtype.itemsize), 1), len(numbers))
+        scratch = np.empty((step, length), self.dtype)
+        places = np.repeat(np.arange(len(numbers)) % step * length, np.diff(edges)) + within
+        packed = self._packed(numbers)
+        for at in range(0, len(numbers), step):
+            chunks = list(islice(packed, step))
+            group = slice(edges[at], edges[at + len(chunks)])
+            found = gather(chunks, places[group], scratch[: len(chunks)])
+            if found is None:
+                for number, chunk, row in zip(
+                    numbers[at : at + step], chunks, scratch, strict=False
+                ):
+                    self._unpack(number, *chunk, row)
+                found = scratch.take(places[group])
+            values[group] = found
 
     def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The chunks with these ascending numbers. Each is valid only until the next."""
@@ -84,27 +114,46 @@ class Array:
             raise StoreError(message, self._files.describe(self.name))
 
     def _load_chunk(self, number: int) -> NDArray[Any]:
-        shard, slot = divmod(number, self.layout.chunks_per_shard)
-        name = shard_name(self.name, shard)
-        start, stop, checksum = self._index(shard)[slot]
-        values = np.empty(self.layout.chunk_length, self.dtype)
-        if not decode_chunk(self._files.read(name, start, stop), checksum, values):
-            raise self._damaged(name)
+        values = np.empty(self._chunk_length, self.dtype)
+        self._unpack(number, *self._read_chunk(number), values)
         values.flags.writeable = False  # threads share it through the cache
         return values
 
+    def _load_item_getter(self, number: int) -> Callable[[int], Any]:
+        if self.dtype.hasobject:
+            return self.chunk(number).item
+        packed, checksum = self._read_chunk(number)
+        if getter := item_getter(packed, checksum, self.dtype, self._chunk_length):
+            return getter
+        values = np.empty(self._chunk_length, self.dtype)
+        self._unpack(number, packed, checksum, values)
+        return values.item
+
+    def _read_chunk(self, number: int) -> tuple[bytes, int]:
+        shard, slot = divmod(number, self.layout.chunks_per_shard)
+        start, stop, checksum = self._index(shard)[slot]
+        return self._files.read(shard_name(self.name, shard), start, stop), checksum
+
     def _decode(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
+        values = np.empty(self._chunk_length, self.dtype)
+        for number, (packed, checksum) in zip(numbers, self._packed(numbers), strict=True):
+            self._unpack(number, packed, checksum, values)
+            yield values
+
+    def _unpack(self, number: int, packed: bytes, checksum: int, out: NDArray[Any]) -> None:
+        if not decode_chunk(packed, checksum, out):
+            raise self._damaged(shard_name(self.name, number // self.layout.chunks_per_shard))
+
+    def _packed(self, numbers: Sequence[int]) -> Iterator[tuple[bytes, int]]:
+        """Each chunk's bytes, not yet checked, and the crc32c that they should have."""
         per_shard = self.layout.chunks_per_shard
-        values = np.empty(self.layout.chunk_length, self.dtype)
         for shard, group in groupby(numbers, lambda number: number // per_shard):
             name, index = shard_name(self.name, shard), self._index(shard)
             for spans in self._reads([index[number % per_shard] for number in group]):
                 first = spans[0][0]
                 data = self._files.read(name, first, spans[-1][1])
                 for start, stop, checksum in spans:
-                    if not decode_chunk(data[start - first : stop - first], checksum, values):
-                        raise self._damaged(name)
-                    yield values
+                    yield data[start - first : stop - first], checksum
 
     def _reads(self, spans: list[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
         """Neighbouring chunks, grouped so that each group is one read."""

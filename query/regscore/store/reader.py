@@ -103,6 +103,12 @@ class Store:
             return self["percentile"].take(offsets)
         return self.percentile_table[codes]
 
+    def percentile(self, code: int, offset: int) -> float:
+        """`percentiles` for one score."""
+        if "percentile" in self._arrays:
+            return float(self["percentile"].item(offset))
+        return self.percentile_table.item(code)
+
     def table(self, name: str) -> dict[str, NDArray[Any]]:
         """Every column of a table; none if the database lacks it."""
         prefix = f"{name}/"
