@@ -16,8 +16,8 @@ KINDS = {
     "percentile": "percentiles of each base, as BED and bigWig",
     "percentile10": "10 bp means ranked again, as BED and bigWig",
     "elements": "regulatory elements with their target genes",
-    "features": "the features of --regions or --genes",
-    "contributions": "each feature's share of the scores of --regions or --genes",
+    "features": "the features of chosen positions",
+    "contributions": "each feature's share of the scores of chosen positions",
     "hub": "a UCSC track hub, which IGV opens too",
 }
 
@@ -40,12 +40,10 @@ KINDS = {
 )
 @click.option("--per-contig", is_flag=True, help="Write a file for each contig, except in the hub.")
 @click.option(
-    "--regions",
-    metavar="TARGET",
-    multiple=True,
-    help="For features and contributions: chr1:1001-2000, a gene or a BED file. Repeatable.",
+    "--target", "targets", multiple=True, help="Choose chr1:1001-2000, a contig or a gene."
 )
-@click.option("--genes", type=INPUT_FILE, help="For features and contributions: a gene list.")
+@click.option("--regions", "beds", type=INPUT_FILE, multiple=True, help="Choose by a BED file.")
+@click.option("--genes", type=INPUT_FILE, help="Choose by a gene list, with the linked elements.")
 @click.option("--email", metavar="ADDRESS", help="The hub's contact, in place of the recipe's.")
 @options.workers
 @options.scheduler
@@ -55,7 +53,8 @@ def command(
     output: Path,
     naming: Literal["database", "ucsc", "plain"] | None,
     per_contig: bool,
-    regions: tuple[str, ...],
+    targets: tuple[str, ...],
+    beds: tuple[Path, ...],
     genes: Path | None,
     email: str | None,
     worker_count: int | None,
@@ -65,16 +64,24 @@ def command(
 
     With `-o DB`, the files join that release and its download page.
     """
+    from regscore.genes import read_gene_list, regions_of_genes
+    from regscore.intervals import Intervals
+    from regscore.lookup.bed import read_bed
+    from regscore.lookup.targets import intervals_of, parse_target
     from regscore.store import Store
     from regscore_builder.export import Request, export
     from regscore_builder.workers import start_workers
 
-    if (regions or genes) and not set(kinds) <= {"features", "contributions"}:
+    if (targets or beds or genes) and not set(kinds) <= {"features", "contributions"}:
         raise click.UsageError(
-            "--regions and --genes go with features and contributions only. "
+            "--target, --regions and --genes go with features and contributions only. "
             "For the other kinds, export from a `regscore subset`."
         )
     store = Store(database)
-    chosen = None
+    wanted = [intervals_of(store, parse_target(target)) for target in targets]
+    wanted += [read_bed(store, path) for path in beds]
+    if genes:
+        wanted.append(regions_of_genes(store, read_gene_list(genes)))
+    chosen = Intervals.union(wanted) if wanted else None
     with start_workers(worker_count, scheduler) as workers:
         export(store, Request(kinds, naming, per_contig, chosen, email), output, workers)

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from regscore.contigs import Contigs, contig_of, position_of
-from regscore.intervals import Int64s, Regions
+from regscore.explain import explain_offsets
+from regscore.intervals import Int64s, Intervals, Regions
+from regscore.lookup.regions import region_frames
 from regscore.store import Store, decode_scores
 from regscore_builder.export.formats import tabix
 from regscore_builder.export.formats.text import Rows, frame_rows
@@ -26,19 +28,22 @@ class _Chosen(Table):
     chosen: Regions
     preset = tabix.POSITIONS
     content: ClassVar[str]
-    leading: ClassVar[tuple[str, ...]]
     part_length: ClassVar[int]
 
     @abstractmethod
+    def columns(self, store: Store) -> list[str]:
+        """The names of those that follow the contig and the position."""
+
+    @abstractmethod
     def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
-        """Loci, and for each the columns that follow the contig and the position."""
+        """Batches of those columns, with the locus of each row."""
 
     def cuts(self, store: Store) -> Int64s:
         firsts = self.chosen.loci_at(np.arange(0, self.chosen.size, self.part_length))
         return store.regions().locate(firsts)
 
     def header(self, store: Store, contigs: Contigs) -> list[str]:
-        names = ["#chrom", "pos", *self.leading, *(each.name for each in store.about.features)]
+        names = ["#chrom", "pos", *self.columns(store)]
         return [*identity_lines(store, self.content), "\t".join(names)]
 
     def rows(self, span: Span, contigs: Contigs) -> Iterator[Rows]:
@@ -55,12 +60,12 @@ class _Chosen(Table):
 @dataclass(frozen=True)
 class Features(_Chosen):
     content = "features, as the model saw them"
-    leading = ("ref", *CLASSES)
     part_length = 1 << 17
 
-    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
-        from regscore.lookup.regions import region_frames
+    def columns(self, store: Store) -> list[str]:
+        return next(region_frames(store, Intervals.at([]), features=True)).columns[2:]
 
+    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
         loci, done = chosen.loci(), 0
         for frame in region_frames(store, chosen, features=True):
             yield loci[done : done + len(frame)], frame.drop("chrom", "pos")
@@ -70,12 +75,12 @@ class Features(_Chosen):
 @dataclass(frozen=True)
 class Contributions(_Chosen):
     content = "each feature's contribution; with the baseline they sum to the score"
-    leading = ("class", "score", "baseline")
     part_length = 1 << 12
 
-    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
-        from regscore.explain import explain_offsets
+    def columns(self, store: Store) -> list[str]:
+        return ["class", "score", "baseline", *(each.name for each in store.about.features)]
 
+    def frames(self, store: Store, chosen: Regions) -> Iterator[tuple[Int64s, pl.DataFrame]]:
         loci = chosen.loci()
         offsets = store.regions().locate(loci)
         codes = np.column_stack([store[name].take(offsets) for name in store.score_arrays])

@@ -106,7 +106,7 @@ def _require(store: Store, present: bool, what: str) -> None:
 def _chosen(store: Store, request: Request) -> Regions:
     _require(store, store.about.model is not None, "features")
     if request.chosen is None:
-        raise InputError("features and contributions are large. Choose with --regions or --genes")
+        raise InputError("choose the positions with --target, --regions or --genes")
     chosen = Regions.of(request.chosen.intersect(store.regions()))
     if not chosen.size:
         raise InputError(f"{store.about.name} has no scored position in the chosen regions")

@@ -45,7 +45,7 @@ def export(store: Store, request: Request, output: Path, workers: Workers) -> No
     if Path(store.files.describe("")) == root / STORE_FOLDER:
         names = _export(store, request, _Places(root, DOWNLOADS, HUB_FOLDER), workers)
         write_checksums(root, [*names, write_download_page(store, root)])
-    elif (output / STORE_FOLDER).exists() or STORE_FOLDER in output.parts:
+    elif (root / STORE_FOLDER).exists() or STORE_FOLDER in output.parts:
         raise InputError("this belongs to a database. Export to another folder", output)
     else:
         write_checksums(output, _export(store, request, _Places(output, "", ""), workers))

@@ -13,7 +13,7 @@ from regscore.store import Store
 from regscore_builder.export.formats import tabix
 from regscore_builder.export.formats.text import Column, Rows, format_rows
 from regscore_builder.export.layout import Table, contig_column, identity_lines
-from regscore_builder.export.signals import DECIMALS, Higher, Percentile, Signal, Stored
+from regscore_builder.export.signals import Higher, Percentile, Signal, Stored
 from regscore_builder.export.spans import Span, runs_of
 
 BATCH = 1 << 15  # rows whose text stays in the processor's cache until it is compressed
@@ -48,7 +48,7 @@ class Bed(Table):
                 contig_column(starts, contigs),
                 Column(position_of(starts)),
                 Column(position_of(ends)),
-                *(Column(column[batch], DECIMALS) for column in values),
+                *(Column(column[batch], fixed=True) for column in values),
             ]
             yield format_rows(starts, ends, columns)
 
@@ -67,7 +67,7 @@ class Remm(Table):
         for piece in span.pieces(BATCH):
             loci = piece.regions.loci()
             ends = loci + 1
-            columns = [Column(position_of(ends)), Column(Higher()(piece), DECIMALS)]
+            columns = [Column(position_of(ends)), Column(Higher()(piece), fixed=True)]
             yield format_rows(loci, ends, [contig_column(loci, contigs), *columns])
 
 
@@ -114,5 +114,5 @@ class SitesVcf(Table):
                 transition, transversion = (s.decode(store, s(piece))[at] for s in signals)
                 per_alt = np.where(transversions, transversion, transition)
                 for values, then in zip(per_alt, [",", ",", ";REGSCORE_PCT="], strict=True):
-                    columns.append(Column(values, DECIMALS, then=then))
+                    columns.append(Column(values, fixed=True, then=then))
             yield format_rows(loci, ends, columns)

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from regscore.contigs import Contigs, contig_of, position_of, to_loci
-from regscore.intervals import Int64s, Intervals
+from regscore.intervals import Int64s, Intervals, expand
 from regscore.store import Store
 from regscore_builder.export.formats.appending import append
 from regscore_builder.export.layout import Layout
@@ -30,30 +30,37 @@ class TwoBit(Layout):
     def encode(self, span: Span, contigs: Contigs) -> dict[int, bytes]:
         """The record of each contig that has positions in the span."""
         numbers = np.unique(contig_of(span.regions.starts))
-        bounds = [*span.regions.rank(to_loci(numbers, 0)).tolist(), span.stop]
+        sizes = -(-contigs.lengths[numbers] // 4)
+        firsts = np.zeros(len(contigs), np.int64)
+        firsts[numbers] = np.cumsum(sizes) - sizes
+        packed = np.zeros(sizes.sum(), np.uint8)
+        known = []
+        for piece in span.pieces():
+            regions = piece.regions
+            starts = 4 * firsts[contig_of(regions.starts)] + position_of(regions.starts)
+            slots = expand(starts, regions.lengths)
+            shifts = 6 - 2 * (slots.astype(np.uint8) & 3)
+            np.add.at(packed, slots >> 2, CODES.take(piece["ref"]) << shifts)
+            runs = runs_of(piece, [lambda each: IS_BASE.take(each["ref"])])
+            known.append(Intervals(runs.starts[runs.values[0]], runs.ends[runs.values[0]]))
+        whole = Intervals(to_loci(numbers, 0), to_loci(numbers, contigs.lengths[numbers]))
+        gaps = whole.subtract(Intervals.union(known))
+        table = np.stack([position_of(gaps.starts), gaps.lengths]).astype("<u4")
+        tables = np.split(table, np.searchsorted(gaps.starts, whole.starts[1:]), axis=1)
+        bases = np.split(packed, firsts[numbers[1:]])
         return {
-            number: _record(Span(span.store, first, stop), int(contigs.lengths[number]))
-            for number, first, stop in zip(numbers.tolist(), bounds, bounds[1:], strict=False)
+            number: _record(contigs.lengths[number], own_gaps.tobytes(), own_bases.data)
+            for number, own_gaps, own_bases in zip(numbers.tolist(), tables, bases, strict=True)
         }
 
     def writer(self, file: BinaryIO, store: Store, contigs: Contigs) -> "_Writer":
         return _Writer(file, contigs)
 
 
-def _record(span: Span | None, length: int) -> bytes:
-    packed = np.zeros(-(-length // 4), np.uint8)
-    known = []
-    for piece in span.pieces() if span else ():
-        positions = position_of(piece.regions.loci())
-        shifts = 6 - 2 * (positions.astype(np.uint8) & 3)
-        np.add.at(packed, positions >> 2, CODES.take(piece["ref"]) << shifts)
-        runs = runs_of(piece, [lambda each: IS_BASE.take(each["ref"])])
-        (kept,) = runs.values
-        known.append(Intervals(position_of(runs.starts[kept]), position_of(runs.ends[kept])))
-    gaps = Intervals(np.array([0]), np.array([length])).subtract(Intervals.union(known))
-    # The two zeros say that nothing is masked, and fill a reserved field.
-    header = np.concatenate([[length, len(gaps)], gaps.starts, gaps.lengths, [0, 0]])
-    return b"".join([header.astype("<u4").data, packed.data])
+def _record(length: int, gaps: bytes, bases: bytes | memoryview) -> bytes:
+    """`gaps` has the start of each run of N, then the length of each."""
+    # The zeros say that nothing is masked, and fill a reserved field.
+    return b"".join([struct.pack("<2I", length, len(gaps) // 8), gaps, bytes(8), bases])
 
 
 class _Writer:
@@ -70,7 +77,8 @@ class _Writer:
     def finish(self) -> None:
         for number, length in enumerate(self._contigs.lengths.tolist()):
             if number not in self._offsets:
-                self.add({number: _record(None, length)})
+                all_n = struct.pack("<2I", 0, length)
+                self.add({number: _record(length, all_n, bytes(-(-length // 4)))})
         self._file.seek(0)
         append(self._file, self._index())
 

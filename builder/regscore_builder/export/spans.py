@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.contigs import contig_of
+from regscore.contigs import to_loci
 from regscore.intervals import Int64s, Regions
 from regscore.store import Store
 
@@ -103,7 +103,7 @@ def even_cuts(store: Store) -> Int64s:
 
 
 def contig_cuts(store: Store) -> Int64s:
-    """Cuts between contigs only. Small contigs share a span."""
-    regions = store.regions()
-    firsts = regions.offsets[np.diff(contig_of(regions.starts), prepend=-1) > 0]
-    return firsts[np.diff(firsts // SPAN_LENGTH, prepend=-1) > 0]
+    """Cuts between contigs only. Short contigs share a span."""
+    lengths = store.contigs.lengths
+    groups = (np.cumsum(lengths) - lengths) // SPAN_LENGTH
+    return store.regions().rank(to_loci(np.flatnonzero(np.diff(groups, prepend=-1)), 0))

@@ -202,7 +202,7 @@ def _block_tree(table: Int64s, first_block: int, at: int) -> Iterator[bytes]:
 
 
 def _nodes(levels: list[np.recarray], at: int) -> Iterator[bytes]:
-    """A tree's levels, root first, cut into nodes. A branch's last field will point to its child."""
+    """A tree's levels, root first, cut into nodes. A branch's last field points to its child."""
     for level, below in pairwise([*levels, None]):
         assert level is not None
         firsts = range(0, len(level), FANOUT)

@@ -1,16 +1,18 @@
 """bigBed blocks, and the autoSql that describes their fields."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from regscore.contigs import contig_of, position_of
 from regscore.intervals import Int64s
-from regscore_builder.export.formats.bbi import ITEMS_PER_BLOCK, BigPart, Schema, compress_blocks
+from regscore_builder.export.formats.bbi import BigPart, Blocks, Schema, compress_blocks
 from regscore_builder.export.formats.text import frame_rows
 from regscore_builder.export.formats.zooms import summarise
 
+BATCH = 1 << 16
+ITEMS_PER_BLOCK = 512
 PLACE_BYTES = 12
 LONGEST_STRING = 255
 
@@ -28,11 +30,38 @@ def schema(name: str, about: str, bed_fields: int, fields: Sequence[tuple[str, s
 
 
 def encode_items(
-    starts: Int64s, ends: Int64s, fields: pl.DataFrame, bin_sizes: tuple[int, ...]
+    starts: Int64s,
+    ends: Int64s,
+    fields: Callable[[slice], pl.DataFrame],
+    bin_sizes: tuple[int, ...],
 ) -> BigPart | None:
-    """Items sorted by start as a part of a bigBed. Those of other parts must not overlap them."""
+    """Items sorted by start as a part of a bigBed. Those of other parts must not overlap them.
+
+    `fields` gives the other columns of some items, so that few are text at any one time.
+    """
     if not len(starts):
         return None
+    batches = (slice(first, first + BATCH) for first in range(0, len(starts), BATCH))
+    encoded, probes = zip(
+        *(_blocks(starts[at], ends[at], fields(at)) for at in batches), strict=True
+    )
+    blocks = Blocks(
+        b"".join(each.data for each in encoded),
+        np.concatenate([each.table for each in encoded]),
+        len(starts),
+        max(each.largest for each in encoded),
+    )
+    # A bigBed's zoom levels summarise how many items cover each base.
+    ends = np.sort(ends)
+    edges = np.union1d(starts, ends)
+    depth = np.searchsorted(starts, edges, "right") - np.searchsorted(ends, edges, "right")
+    covered = np.flatnonzero(depth)
+    runs = edges[covered], edges[covered + 1], depth[covered].astype(np.float32)
+    return BigPart(blocks, *summarise(*runs, bin_sizes), probes)
+
+
+def _blocks(starts: Int64s, ends: Int64s, fields: pl.DataFrame) -> tuple[Blocks, tuple[int, str]]:
+    """The items' blocks, and the last item as a probe."""
     # A record is three binary numbers, then text that ends in a zero byte. A blank first column
     # keeps room for the numbers.
     room = pl.lit(" " * (PLACE_BYTES - 1)).alias("room")
@@ -41,21 +70,10 @@ def encode_items(
     raw[rows.offsets[1:] - 1] = 0
     contigs = contig_of(starts)
     places = np.column_stack([contigs, position_of(starts), position_of(ends)]).astype("<u4")
-    for byte, column in enumerate(places.view(np.uint8).T):
-        raw[rows.offsets[:-1] + byte] = column
+    raw[rows.offsets[:-1, None] + np.arange(PLACE_BYTES)] = places.view(np.uint8)
     new_contigs = np.flatnonzero(np.diff(contigs)) + 1
-    firsts = np.union1d(np.arange(0, len(starts), ITEMS_PER_BLOCK // 4), new_contigs)
+    firsts = np.union1d(np.arange(0, len(starts), ITEMS_PER_BLOCK), new_contigs)
     cuts = np.append(rows.offsets[firsts], len(raw))
     extent = starts[firsts], np.maximum.reduceat(ends, firsts)
-    probes = [
-        (int(starts[row]), rows.line(row)[PLACE_BYTES:].decode()) for row in (0, len(starts) - 1)
-    ]
-    # A bigBed's zoom levels summarise how many items cover each base.
-    edges = np.concatenate([starts, ends])
-    order = np.argsort(edges, kind="stable")
-    edges, depth = edges[order], np.cumsum(np.where(order < len(starts), 1, -1))
-    covered = np.flatnonzero((depth[:-1] > 0) & (edges[1:] > edges[:-1]))
-    zooms = summarise(
-        edges[covered], edges[covered + 1], depth[covered].astype(np.float32), bin_sizes
-    )
-    return BigPart(compress_blocks(raw, cuts, *extent, len(starts)), *zooms, probes)
+    probe = int(ends[-1]) - 1, rows.line(len(starts) - 1)[PLACE_BYTES:].decode()
+    return compress_blocks(raw, cuts, *extent, len(starts)), probe

@@ -16,10 +16,10 @@ LONGEST_NUMBER = 20
 
 @dataclass(frozen=True)
 class Column:
-    """Integers from zero up, printed in fixed point or, given `words`, as the word they index."""
+    """Integers from zero up, printed whole, as ten-thousandths (`fixed`), or as indexed `words`."""
 
     values: NDArray[np.integer]
-    decimals: int = 0
+    fixed: bool = False
     words: Sequence[str] = ()
     then: str = "\t"
 
@@ -49,7 +49,7 @@ def format_rows(starts: Int64s, ends: Int64s, columns: Sequence[Column]) -> Rows
     text = np.empty(len(starts) * width, np.uint8)
     offsets = _print(
         np.stack([column.values for column in columns], dtype=np.uint64, casting="unsafe"),
-        np.array([column.decimals for column in columns], np.uint64),
+        np.array([column.fixed for column in columns]),
         np.array(first_words, np.uint64),
         np.frombuffer(b"".join(words), np.uint8),
         np.cumsum([0, *map(len, words)], dtype=np.uint64),
@@ -72,15 +72,38 @@ def frame_rows(starts: Int64s, ends: Int64s, frame: pl.DataFrame) -> Rows:
 
 
 # Indexes are unsigned throughout, which spares numba a test for negative ones at every byte.
-ZERO, ONE, TEN = np.uint64(0), np.uint64(1), np.uint64(10)
+ZERO, ONE, FOUR, TEN, GROUP = np.array([0, 1, 4, 10, 10_000], np.uint64)
+POINT, DIGIT_ZERO = np.frombuffer(b".0", np.uint8)
 POWERS = TEN ** np.arange(LONGEST_NUMBER, dtype=np.uint64)
+GROUPS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + DIGIT_ZERO).astype(np.uint8)
 Unsigned = NDArray[np.uint64]
+
+
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def _print_group(value: np.uint64, text: Bytes, at: np.uint64) -> None:
+    for digit in range(FOUR):
+        text[at + digit] = GROUPS[value, digit]
+
+
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
+    digits = ONE
+    while value >= POWERS[digits]:
+        digits += ONE
+    left = digits
+    while left >= FOUR:
+        left -= FOUR
+        _print_group(value % GROUP, text, at + left)
+        value //= GROUP
+    for digit in range(left):
+        text[at + digit] = GROUPS[value, FOUR - left + digit]
+    return at + digits
 
 
 @numba.njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _print(
     values: Unsigned,
-    decimals: Unsigned,
+    fixed: NDArray[np.bool_],
     first_words: Unsigned,
     words: Bytes,
     word_starts: Unsigned,
@@ -98,19 +121,11 @@ def _print(
                     text[at] = words[letter]
                     at += ONE
             else:
-                places = decimals[column]
-                digits = places + ONE
-                while value >= POWERS[digits]:
-                    digits += ONE
-                at += digits + np.uint64(places > ZERO)
-                back = at
-                for digit in range(digits):
-                    if digit == places and places:
-                        back -= ONE
-                        text[back] = 46  # "."
-                    back -= ONE
-                    text[back] = np.uint8(48) + np.uint8(value % TEN)
-                    value //= TEN
+                at = _print_whole(value // GROUP if fixed[column] else value, text, at)
+                if fixed[column]:
+                    text[at] = POINT
+                    _print_group(value % GROUP, text, at + ONE)
+                    at += ONE + FOUR
             for letter in range(word_starts[column], word_starts[column + 1]):
                 text[at] = words[letter]
                 at += ONE
