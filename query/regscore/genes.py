@@ -86,6 +86,8 @@ class _Hgnc:
             return
         current, former, aliases = self._tiers
         table = read_table(path, _HGNC_COLUMNS).select(*_HGNC_COLUMNS).fill_null("")
+        if table.is_empty():
+            raise InputError("there are no genes here; download HGNC's table again", path)
         for symbol, hgnc, ensembl, previous, alias in table.iter_rows():
             if symbol.endswith("~withdrawn"):
                 continue

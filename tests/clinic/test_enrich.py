@@ -132,6 +132,7 @@ def test_domains_within_a_locus(truth):
 
     assert domains("--within", "chr2") == [row for row in domains() if row["chrom"] == "chr2"] != []
     assert domains("--within", "chrM") == []
+    assert "no base can reach" in run("enrich", truth.path, "--domains", "--percentile", 100).stderr
 
 
 def test_refusals(truth, peaks, tmp_path):

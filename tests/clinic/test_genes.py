@@ -99,6 +99,12 @@ def test_hgnc_names(store, tmp_path, table):
     assert panel.renamed == {"ABETA": ["APP"]}
 
 
+def test_an_empty_hgnc_table_is_refused(store, tmp_path):
+    (tmp_path / "hgnc").write_text("")
+    with pytest.raises(InputError, match="no genes here"):
+        resolve_genes(store, ["APP"], tmp_path / "hgnc")
+
+
 def test_regions_are_bodies_flanks_and_linked_bases(store, truth):
     linked = {base.locus for base in truth.bases.values() if base.genes & {"APP", "SELENON"}}
     bodies = {*range(1_500, 3_500), *to_loci(1, range(1_400)).tolist()}

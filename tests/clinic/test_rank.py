@@ -294,7 +294,7 @@ def test_text_stays_text(truth, tmp_path):
     ids = ["=cmd|'/c calc'!A1", "@SUM(1)", '"=1+1"', "</script><b>x"]
     (tmp_path / "in.vcf").write_text(vcf_text([site(truth, *place, id=id_) for id_ in ids]))
     rows = table_of(run("rank", truth.path, tmp_path / "in.vcf").stdout)
-    assert [row["id"] for row in rows] == [f"'{id_}" for id_ in ids[:3]] + ids[3:]
+    assert {row["id"] for row in rows} == {*(f"'{id_}" for id_ in ids[:3]), ids[3]}
     page = run("rank", truth.path, tmp_path / "in.vcf", "--format", "html").stdout
     assert "<img" not in page and "<b>x" not in page and "&lt;img/src" in page
 

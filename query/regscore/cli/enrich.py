@@ -126,7 +126,7 @@ def command(
         if plot:
             from regscore.enrich.plot import plot_tests
 
-            drawing = plot_tests(result.tests, kind, plot.suffix[1:].lower())
+            drawing = plot_tests(result.tests, kind, store.about, plot.suffix[1:].lower())
             stack.enter_context(result_stream(plot, inputs)).write(drawing)
         if as_json:
             both = result.tests.write_json(), table.write_json()

@@ -1,5 +1,6 @@
 """How high the bases of many regions score, from one pass over the chunks that they touch."""
 
+import logging
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
@@ -34,7 +35,12 @@ class Levels:
         """The lowest level at or above a percentile."""
         if self._published:
             return np.float32(percentile)
-        return int(np.searchsorted(self._store.percentile_table, percentile))
+        table = self._store.percentile_table
+        highest = table[self._store.histogram.nonzero()[0][-1]]
+        if highest < percentile:
+            message = "no base can reach percentile %g: the best scores are equal, at %.4f"
+            logging.getLogger(__name__).warning(message, percentile, highest)
+        return int(np.searchsorted(table, percentile))
 
     def percentiles(self, levels: NDArray[Any]) -> NDArray[Any]:
         return levels if self._published else self._store.percentile_table[levels.astype(np.intp)]

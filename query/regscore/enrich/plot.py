@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from regscore.store.manifest import About
 
-def plot_tests(tests: pl.DataFrame, control_name: str, format: str) -> bytes:
+
+def plot_tests(tests: pl.DataFrame, control_name: str, about: About, format: str) -> bytes:
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
     places = np.arange(tests.height)
@@ -22,7 +24,8 @@ def plot_tests(tests: pl.DataFrame, control_name: str, format: str) -> bytes:
         text = f"p = {p_value:.2g}" if p_value else "p < 1e-300"
         axes.annotate(text, (place, height), (0, 4), textcoords="offset points", ha="center")
     axes.set_xticks(places, [f"≥ {percentile:g}" for percentile in tests["percentile"]])
-    axes.set(xlabel="Percentile", ylabel="Regions with at least one such base (%)")
+    name = about.name + " (simulated data)" * about.simulated
+    axes.set(xlabel=f"Percentile in {name}", ylabel="Regions with at least one such base (%)")
     axes.set_ylim(0, max(tallest.max(), 1) * 1.1)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
