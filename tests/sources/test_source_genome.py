@@ -2,6 +2,7 @@ import gzip
 import re
 import struct
 from collections import defaultdict
+from hashlib import md5
 
 import numpy as np
 import pytest
@@ -56,7 +57,8 @@ def test_sequence_formats(tmp_path, monkeypatch, data, chunk_bytes):
 
 def test_a_public_two_bit_file(tmp_path, shared_data):
     found = sequences_of(shared_data / "formats" / "bigwig" / "rtracklayer_test.2bit", tmp_path)
-    print(found)
+    (bases,) = found.values()
+    assert md5(bases.encode()).hexdigest() == "7205b9972f689794e5b18329443b369c"  # twobitreader's
 
 
 def test_bases_are_n_where_unknown(tmp_path):

@@ -89,8 +89,8 @@ def test_bigbed_equals_pybigtools(tmp_path, shared_data, name):
     path = shared_data / "formats" / "bigwig" / name
     with pybigtools.open(str(path)) as file:
         sizes = file.chroms()
-        expected = [(c, r[0], r[1], float(r[3]), r[-2]) for c in sizes for r in file.records(c)]
-    assert records(tmp_path, {"path": str(path)}, ["score"], ["-2"], sizes=sizes) == expected
+        expected = [(c, r[0], r[1], float(r[3]), r[4]) for c in sizes for r in file.records(c)]
+    assert records(tmp_path, {"path": str(path)}, ["score"], ["6"], sizes=sizes) == expected
 
 
 def test_bigbed_fields_go_by_their_own_names(tmp_path):

@@ -1,7 +1,9 @@
 """From a recipe's paths, globs, URLs and archive members to files with checksums."""
 
+import errno
 import glob
 import json
+import lzma
 import math
 import re
 import shutil
@@ -25,6 +27,16 @@ MAX_BRACE_PATHS = 100_000
 
 _BRACES = re.compile(r"\{([^{},]*(?:,[^{},]*)+)\}")
 _INDEX_SUFFIXES = (".tbi", ".csi", ".fai", ".gzi", ".md5")
+_ARCHIVE_ERRORS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
 
 class AbsentError(InputError):
@@ -135,7 +147,9 @@ def _unpack(archive: File, patterns: Sequence[str], folder: Path) -> None:
                 number = numbers.setdefault(name, len(numbers))
                 with open_member() as member, (folder / str(number)).open("wb") as copy:
                     shutil.copyfileobj(member, copy)
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _ARCHIVE_ERRORS as error:
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise  # the disk's fault, not the archive's
         reason = str(error).partition("\n")[0]
         raise InputError(f"not a whole tar or zip archive: {reason}", archive.name) from None
     if unused:

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import deflate
-import numba
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from regscore.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.errors import AssemblyError
@@ -21,16 +19,20 @@ from regscore.intervals import Int64s, Intervals, Regions
 from regscore_builder.sources.files import File
 from regscore_builder.sources.formats import bbi
 from regscore_builder.sources.liftover import Chain
+from regscore_builder.sources.painting import (
+    BED_GRAPH,
+    FIXED_STEP,
+    LARGEST,
+    Floats,
+    move,
+    paint_blocks,
+)
 from regscore_builder.sources.placing import USE_LIFTOVER, WRONG_ASSEMBLY, match_lengths
 
-Floats = NDArray[np.float32]
-
 RUNS_A_BLOCK = 1024
-_BLOCKS_AT_ONCE = 64  # few enough to be painted while still in the CPU's cache
+_BLOCKS_AT_ONCE = 512
 _COUNT_BASES = 1 << 24
 _SECTION = struct.Struct("<5IBxH")  # contig, start, end, step, span, kind, count
-_BED_GRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
-_LARGEST = np.finfo(np.float32).max
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Signal:
         out = np.full(intervals.size, np.nan, np.float32)
         origins, targets = old.rank(pieces.there), Regions.of(intervals).rank(pieces.here)
         values = self._unlifted(old)
-        _move(values, origins, targets, pieces.length, pieces.reverse, self.highest, out)
+        move(values, origins, targets, pieces.length, pieces.reverse, self.highest, out)
         return out
 
     def count_lifted(self) -> tuple[int, int]:
@@ -75,16 +77,13 @@ class Signal:
         first = np.searchsorted(index[2], regions.starts, "right")
         near = index[:, Intervals(first, np.searchsorted(index[0], regions.ends)).merged().loci()]
         starts, _, _, offsets, sizes, unpacked = near[:, regions.overlaps(near[0], near[1])]
-        places = zip(offsets.tolist(), sizes.tolist(), strict=True)
-        blocks = bbi.read_blocks(self.blocks, self.path, places, int(unpacked.max(initial=0)))
         for at in range(0, len(starts), _BLOCKS_AT_ONCE):
-            loci = starts[at : at + _BLOCKS_AT_ONCE]
-            group = [next(blocks) for _ in range(len(loci))]
-            lengths = np.fromiter(map(len, group), np.int64)
-            data = b"".join(group)
-            words = np.frombuffer(data, np.uint32, len(data) // 4)
-            where = (regions.starts, regions.ends, regions.offsets)
-            if not _paint(words, lengths, loci, *where, self.highest, out):
+            part = slice(at, at + _BLOCKS_AT_ONCE)
+            data, places = bbi.read_packed(self.blocks, offsets[part], sizes[part])
+            blocks = np.array([places, sizes[part], starts[part]])
+            if not paint_blocks(
+                data, blocks, int(unpacked[part].max()), regions, self.highest, out
+            ):
                 raise bbi.damaged(self.path, "a block is impossible")
         return out
 
@@ -136,7 +135,7 @@ def _reduced(batch: pl.DataFrame, field: str, highest: bool) -> tuple[Int64s, In
     """Sorted, with one value for the rows of one interval, such as a position's alleles."""
     batch = batch if batch["start"].is_sorted() else batch.sort("start")
     starts, ends = batch["start"].to_numpy(), batch["end"].to_numpy()
-    values = batch[field].to_numpy().clip(-_LARGEST, _LARGEST).astype(np.float32)
+    values = batch[field].to_numpy().clip(-LARGEST, LARGEST).astype(np.float32)
     first = np.flatnonzero(np.diff(starts, prepend=-1) | np.diff(ends, prepend=-1))
     return (
         starts[first],
@@ -150,96 +149,12 @@ def _section(starts: Int64s, ends: Int64s, values: Floats) -> bytes:
     span = int(ends[0] - starts[0])
     if (ends - starts == span).all() and (np.diff(starts) == span).all():
         return (
-            _SECTION.pack(0, starts[0], 0, span, span, _FIXED_STEP, len(values)) + values.tobytes()
+            _SECTION.pack(0, starts[0], 0, span, span, FIXED_STEP, len(values)) + values.tobytes()
         )
     items = np.column_stack([starts, ends, values.view(np.uint32)]).astype(np.uint32)
-    return _SECTION.pack(0, starts[0], 0, 0, 0, _BED_GRAPH, len(values)) + items.tobytes()
+    return _SECTION.pack(0, starts[0], 0, 0, 0, BED_GRAPH, len(values)) + items.tobytes()
 
 
 def _save_index(rows: Int64s, folder: Path) -> None:
     starts, ends, *rest = rows[:, np.argsort(rows[0], kind="stable")]
     np.save(folder / "index.npy", [starts, ends, np.maximum.accumulate(ends), *rest])
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _better(held: np.float32, value: np.float32, highest: bool) -> np.float32:
-    """NaN loses to any value. Infinity, which models refuse, becomes the largest float."""
-    value = _LARGEST if value > _LARGEST else -_LARGEST if value < -_LARGEST else value
-    wins = (value > held) if highest else (value < held)
-    return value if wins or held != held else held
-
-
-@numba.njit(cache=True, nogil=True)
-def _paint(
-    words: NDArray[np.uint32],
-    block_lengths: Int64s,
-    block_loci: Int64s,
-    starts: Int64s,
-    ends: Int64s,
-    offsets: Int64s,
-    highest: bool,
-    out: Floats,
-) -> bool:
-    """Write bigWig sections over the intervals that they touch. False if one is malformed."""
-    floats, at = words.view(np.float32), 0
-    for block in range(len(block_lengths)):
-        if block_lengths[block] < 24 or block_lengths[block] % 4:
-            return False
-        contig = block_loci[block] >> 40 << 40
-        first, step, span = (
-            np.int64(words[at + 1]),
-            np.int64(words[at + 3]),
-            np.int64(words[at + 4]),
-        )
-        kind, count = np.int64(words[at + 5] & 0xFF), np.int64(words[at + 5] >> 16)
-        width, items = 4 - kind, at + 6  # words an item; its value is the last
-        if not 1 <= kind <= 3 or 24 + 4 * width * count > block_lengths[block]:
-            return False
-        at += block_lengths[block] // 4
-        interval = np.searchsorted(ends, block_loci[block], side="right")
-        if kind == _FIXED_STEP and step == span == 1:
-            low, high = contig + first, contig + first + count
-            while interval < len(starts) and starts[interval] < high:
-                begin, end = max(low, starts[interval]), min(high, ends[interval])
-                target = out[offsets[interval] + begin - starts[interval] :]
-                source = floats[items + begin - low :]
-                for base in range(end - begin):
-                    target[base] = _better(target[base], source[base], highest)
-                interval += 1
-            continue
-        previous = block_loci[block]
-        for item in range(count):
-            word = items + item * width
-            low = contig + (first + item * step if kind == _FIXED_STEP else np.int64(words[word]))
-            high = contig + np.int64(words[word + 1]) if kind == _BED_GRAPH else low + span
-            if low < previous:
-                return False
-            previous = low
-            while interval < len(starts) and ends[interval] <= low:
-                interval += 1
-            touched = interval
-            while touched < len(starts) and starts[touched] < high:
-                shift, value = offsets[touched] - starts[touched], floats[word + width - 1]
-                begin, end = max(low, starts[touched]) + shift, min(high, ends[touched]) + shift
-                for base in range(np.uint64(begin), np.uint64(max(begin, end))):
-                    out[base] = _better(out[base], value, highest)
-                touched += 1
-    return True
-
-
-@numba.njit(cache=True, nogil=True)
-def _move(
-    values: Floats,
-    origins: Int64s,
-    targets: Int64s,
-    lengths: Int64s,
-    reverse: NDArray[np.bool_],
-    highest: bool,
-    out: Floats,
-) -> None:
-    for piece in range(len(lengths)):
-        source = values[origins[piece] : origins[piece] + lengths[piece]]
-        source = source[::-1] if reverse[piece] else source[::1]
-        target = out[targets[piece] :]
-        for base in range(len(source)):
-            target[base] = _better(target[base], source[base], highest)

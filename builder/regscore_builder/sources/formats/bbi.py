@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from regscore.contigs import Contigs
 from regscore.errors import InputError
+from regscore.intervals import Int64s
 from regscore_builder.sources.files import File
 
 BIGWIG_MAGIC = struct.pack("<I", 0x888FFC26)
@@ -27,6 +28,7 @@ _INDEX_BRANCH = np.dtype([*_BOUNDS, ("offset", "<u8")])
 _INDEX_LEAF = np.dtype([*_BOUNDS, ("offset", "<u8"), ("size", "<u8")])
 _BED_RECORD = re.compile(rb"(.{12})([^\0]*)\0", re.DOTALL)
 _BED_BLOCKS_A_BATCH = 512
+_WORTH_READING = 1 << 13  # a shorter gap between blocks costs less than another system call
 
 
 def damaged(name: str, what: str) -> InputError:
@@ -51,7 +53,7 @@ def read_container(file: File, magic: bytes) -> Container:
             return os.pread(stream.fileno(), length, offset)
 
         def leaves(root: int, leaf: np.dtype[Any], branch: np.dtype[Any]) -> NDArray[Any]:
-            found, waiting, total = [np.empty(0, leaf)], [root], 0
+            found, waiting, total = [], [root], 0
             while waiting:
                 offset = waiting.pop()
                 is_leaf, count = struct.unpack("<?xH", read(offset, 4))
@@ -60,10 +62,10 @@ def read_container(file: File, magic: bytes) -> Container:
                 if (total := total + 4 + items.nbytes) > size:
                     raise damaged(file.name, "its index runs in circles")
                 if is_leaf:
-                    found.append(items)
+                    found.append(items.tobytes())
                 else:
                     waiting += items["offset"][::-1].tolist()
-            return np.concatenate(found)
+            return np.frombuffer(b"".join(found), leaf)
 
         found, names_at, index_at, schema_at, block_bytes = _HEADER.unpack(read(0, _HEADER.size))
         if found != magic:
@@ -97,26 +99,39 @@ def _field_names(schema: bytes) -> list[str]:
     return re.findall(r"\b(\w+)\s*;", text)
 
 
-def read_blocks(
-    path: Path, name: str, places: Iterable[tuple[int, int]], block_bytes: int
-) -> Iterator[bytes | bytearray]:
-    """The content of the block at each (offset, size)."""
+def read_packed(path: Path, offsets: Int64s, sizes: Int64s) -> tuple[NDArray[np.uint8], Int64s]:
+    """Some blocks as they are stored, and where each starts. Neighbours are read in one call."""
+    stops = offsets + sizes
+    apart = np.ones(len(offsets), bool)
+    apart[1:] = (offsets[1:] < stops[:-1]) | (offsets[1:] > stops[:-1] + _WORTH_READING)
+    origins = offsets[apart]
+    lengths = stops[np.roll(apart, -1)] - origins
+    places = np.cumsum(lengths) - lengths
+    data = np.zeros(lengths.sum(), np.uint8)
+    view = data.data
     with path.open("rb", buffering=0) as stream:
-        descriptor = stream.fileno()
+        for origin, place, length in np.column_stack([origins, places, lengths]).tolist():
+            os.preadv(stream.fileno(), [view[place : place + length]], origin)
+    return data, offsets + (places - origins)[np.cumsum(apart) - 1]
+
+
+def _unpacked(file: File, container: Container) -> Iterator[list[bytes]]:
+    offsets, sizes = (container.blocks[key].astype(np.int64) for key in ("offset", "size"))
+    for first in range(0, max(1, len(offsets)), _BED_BLOCKS_A_BATCH):
+        part = slice(first, first + _BED_BLOCKS_A_BATCH)
+        data, starts = read_packed(file.path, offsets[part], sizes[part])
+        blocks = [data[at : at + n].tobytes() for at, n in zip(starts, sizes[part], strict=True)]
         try:
-            for offset, size in places:
-                block = os.pread(descriptor, size, offset)
-                yield deflate.zlib_decompress(block, block_bytes) if block_bytes else block
+            most = container.block_bytes
+            yield [bytes(deflate.zlib_decompress(b, most)) for b in blocks] if most else blocks
         except deflate.DeflateError:
-            raise damaged(name, f"the block at byte {offset:,} does not unpack") from None
+            raise damaged(file.name, "a block does not unpack") from None
 
 
 def bigbed_rows(file: File, container: Container) -> Iterator[pl.DataFrame]:
     """`line` (the record number), `chrom`, `start`, `end` and `rest`, a list of other fields."""
     names, line = pl.Series(container.contigs.names, dtype=pl.String), 1
-    for first in range(0, max(1, len(container.blocks)), _BED_BLOCKS_A_BATCH):
-        places = container.blocks[["offset", "size"]][first : first + _BED_BLOCKS_A_BATCH].tolist()
-        blocks = list(read_blocks(file.path, file.name, places, container.block_bytes))
+    for blocks in _unpacked(file, container):
         if not all(block.endswith(b"\0") for block in blocks):
             raise damaged(file.name, "a record is cut short")
         records = _BED_RECORD.findall(b"".join(blocks))
