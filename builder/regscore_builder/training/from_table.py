@@ -64,7 +64,7 @@ def dataset_from_table(path: Path, layout: TableLayout, settings: ModelSettings)
         raise InputError(f"there is no other column '{name}'. {suggestion(name, titles)}", path)
 
     def numbers(title: str) -> NDArray[np.float32]:
-        text = table[title].str.to_lowercase().replace({"true": "1", "false": "0"})
+        text = table[title].str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
         values = tables.convert(table.select("line", text), title, "number", path)
         too_large = values.abs() > float(np.finfo(np.float32).max)
         tables.refuse_rows(table, too_large, "a number is too large for 32 bits; rescale it", path)

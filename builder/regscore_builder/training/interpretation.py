@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
+from threadpoolctl import threadpool_limits
 
 from regscore.model import Trees
 from regscore_builder.evaluation.results import Cluster, Clustering, Importance
@@ -42,6 +43,7 @@ def out_of_bag_contributions(
     return np.concatenate(baselines), np.concatenate(gains)
 
 
+@threadpool_limits.wrap(1)  # k-means would sum in another order on a machine with more cores
 def cluster_positives(
     contributions: NDArray[np.float64],
     called: NDArray[np.bool_],
