@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from math import comb
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import numpy as np
@@ -54,7 +55,8 @@ def two_sided_fisher(a, b, c, d):
 def test_content_and_tests_equal_a_walk_over_bases(world, spans, control_spans):
     store, heights, _ = world
     regions, controls = intervals_of(spans), intervals_of(control_spans)
-    result = enrich(store, regions, controls)
+    with patch("regscore.enrich.regions._CONTROLS_AT_ONCE", 3):
+        result = enrich(store, regions, controls)
     ours, theirs = (list(naive_content(heights, part)) for part in (regions, controls))
     assert result.regions.drop("chrom", "start", "end").rows() == ours
     for column, test in enumerate(result.tests.to_dicts(), 2):

@@ -1,7 +1,7 @@
 """How high the bases of many regions score, from one pass over the chunks that they touch."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -25,25 +25,26 @@ class Levels:
     which can be compared with a cut-off without being converted.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, percentiles: Iterable[float] = PERCENTILES) -> None:
+        self.store = store
         self._published = "percentile" in store
         names = {"percentile"} if self._published else set(store.score_arrays)
         self._arrays = [store[name] for name in names]
+        self.cutoffs = list(map(self._cutoff, percentiles))
 
-    def cutoff(self, percentile: float) -> Any:
+    def _cutoff(self, percentile: float) -> Any:
         """The lowest level at or above a percentile."""
         if self._published:
             return np.float32(percentile)
-        table = self._store.percentile_table
-        highest = table[self._store.histogram.nonzero()[0][-1]]
+        table = self.store.percentile_table
+        highest = table[self.store.histogram.nonzero()[0][-1]]
         if highest < percentile:
             message = "no base can reach percentile %g: the best scores are equal, at %.4f"
             logging.getLogger(__name__).warning(message, percentile, highest)
         return int(np.searchsorted(table, percentile))
 
     def percentiles(self, levels: NDArray[Any]) -> NDArray[Any]:
-        return levels if self._published else self._store.percentile_table[levels.astype(np.intp)]
+        return levels if self._published else self.store.percentile_table[levels.astype(np.intp)]
 
     def blocks(self, firsts: Int64s, stops: Int64s) -> Iterator[tuple[int, NDArray[Any]]]:
         """Ascending blocks (first offset, levels) that cover the offsets `firsts..stops`."""
@@ -59,44 +60,40 @@ class Levels:
 class Content:
     """For each region: its `scored` bases, and in `high` those at or above each of PERCENTILES."""
 
-    def __init__(self, store: Store, regions: Intervals) -> None:
-        self._levels = Levels(store)
-        scored = store.regions()
+    def __init__(self, levels: Levels, regions: Intervals) -> None:
+        self._levels = levels
         # The regions' edges cut the axis into segments, so overlaps cost no second reading.
         loci, places = np.unique(np.append(regions.starts, regions.ends), return_inverse=True)
-        edges = scored.rank(loci)
+        edges = levels.store.regions_near(regions.starts, regions.ends).rank(loci)
         self._lows, self._highs = np.split(places, 2)
         self.scored = edges[self._highs] - edges[self._lows]
 
-        cutoffs = [self._levels.cutoff(percentile) for percentile in PERCENTILES]
-        counts = np.zeros((len(cutoffs), len(edges) + 1), np.int64)
+        counts = np.zeros((len(PERCENTILES), len(edges) + 1), np.int64)
         self._peaks = np.full(len(edges) + 1, -1, np.float32)
-        for first, levels in self._levels.blocks(edges[self._lows], edges[self._highs]):
+        for first, values in levels.blocks(edges[self._lows], edges[self._highs]):
             # Segment i ends at edge i; these are the ones that reach into the block.
             low = np.searchsorted(edges, first, "right")
-            high = np.searchsorted(edges, first + len(levels))
-            cuts = np.concatenate([[0], edges[low:high] - first, [len(levels)]])
+            high = np.searchsorted(edges, first + len(values))
+            cuts = np.concatenate([[0], edges[low:high] - first, [len(values)]])
             peaks = self._peaks[low : high + 1]
-            found = np.maximum.reduceat(levels, cuts[:-1])
+            found = np.maximum.reduceat(values, cuts[:-1])
             np.maximum(peaks, found, out=peaks, where=cuts[1:] > cuts[:-1])
-            at = np.flatnonzero(levels >= cutoffs[0])
-            for row, cutoff in zip(counts, cutoffs, strict=True):
-                at = at[levels[at] >= cutoff]
+            at = np.flatnonzero(values >= levels.cutoffs[0])
+            for row, cutoff in zip(counts, levels.cutoffs, strict=True):
+                at = at[values[at] >= cutoff]
                 row[low : high + 1] += np.diff(np.searchsorted(at, cuts))
         below = counts.cumsum(axis=1, out=counts)
         self.high = below[:, self._highs] - below[:, self._lows]
 
-    def highest_percentiles(self, count: int) -> NDArray[np.float64]:
-        """Of the first `count` regions; NaN where no base is scored."""
-        lows, highs = self._lows[:count], self._highs[:count]
-        # Only these regions' edges matter now. In order of start, the spans between them are short.
-        cuts, places = np.unique(np.append(lows, highs) + 1, return_inverse=True)
-        peaks = np.maximum.reduceat(np.append(self._peaks, -1), cuts)
-        order = np.argsort(lows)
-        spans = places.reshape(2, -1).T[order].ravel()
-        best = np.empty(count, peaks.dtype)
-        best[order] = np.maximum.reduceat(peaks, spans)[::2]
-        return np.where(self.scored[:count] > 0, self._levels.percentiles(best), np.nan)
+    def highest_percentiles(self) -> NDArray[np.float64]:
+        """NaN where no base is scored."""
+        # reduceat also reduces from each region's end to the next one's start: keep that short.
+        order = np.argsort(self._lows)
+        spans = np.column_stack([self._lows, self._highs])[order].ravel() + 1
+        best = np.empty(len(order), np.float32)
+        best[order] = np.maximum.reduceat(self._peaks, spans)[::2]
+        percentiles = self._levels.percentiles(best).astype(np.float64)
+        return np.where(self.scored > 0, percentiles, np.nan)
 
 
 def bed_columns(store: Store, intervals: Intervals) -> pl.DataFrame:

@@ -16,8 +16,7 @@ def find_domains(
     store: Store, percentile: float, gap: int, min_bases: int = 1, within: Intervals | None = None
 ) -> Iterator[pl.DataFrame]:
     """At least one frame of runs of bases at or above a percentile, joined across `gap` others."""
-    levels, regions = Levels(store), store.regions()
-    cutoff = levels.cutoff(percentile)
+    levels, regions = Levels(store, [percentile]), store.regions()
     spans = regions if within is None else within
 
     def described(runs: pl.DataFrame) -> pl.DataFrame:
@@ -35,7 +34,7 @@ def find_domains(
         schema={**dict.fromkeys(["start", "end", "high_bases"], pl.Int64), "peak": pl.Float32}
     )
     for first, values in levels.blocks(regions.rank(spans.starts), regions.rank(spans.ends)):
-        at = np.flatnonzero(values >= cutoff)
+        at = np.flatnonzero(values >= levels.cutoffs[0])
         loci = regions.slice(first, first + len(values)).loci_at(first + at)
         if within is not None:
             inside = within.find(loci) >= 0

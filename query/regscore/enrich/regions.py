@@ -1,5 +1,6 @@
 """Whether regions hold high scores more often than others do (ncER: Wells et al. 2019)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import polars as pl
 from scipy.stats import fisher_exact
 
 from regscore.contigs import contig_of, to_loci
-from regscore.enrich.content import PERCENTILES, Content, bed_columns
+from regscore.enrich.content import PERCENTILES, Content, Levels, bed_columns
 from regscore.enrich.sampling import random_regions
 from regscore.errors import InputError, LimitError
 from regscore.intervals import Intervals
@@ -17,6 +18,7 @@ from regscore.lookup.rows import DECIMALS
 from regscore.store import Store
 
 MAX_RANDOM_REGIONS = 20_000_000
+_CONTROLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -55,29 +57,39 @@ def size_matched(
 
 
 def enrich(store: Store, regions: Intervals, controls: Intervals) -> Enrichment:
-    count = len(regions)
-    both = Intervals(
-        np.append(regions.starts, controls.starts), np.append(regions.ends, controls.ends)
-    )
-    content = Content(store, both)
-    highest = content.highest_percentiles(count).round(DECIMALS)
+    levels = Levels(store)
+    content = Content(levels, regions)
+    highest = content.highest_percentiles().round(DECIMALS)
     table = bed_columns(store, regions).with_columns(
-        scored_bases=content.scored[:count],
+        scored_bases=content.scored,
         max_percentile=pl.Series(highest, nan_to_null=True),
-        **{f"above_{at:g}": row[:count] for at, row in zip(PERCENTILES, content.high, strict=True)},
+        **{f"above_{at:g}": row for at, row in zip(PERCENTILES, content.high, strict=True)},
     )
-    scored = [np.count_nonzero(part) for part in np.split(content.scored, [count])]
-    tests = []
-    for percentile, bases in zip(PERCENTILES, content.high, strict=True):
-        row: dict[str, float | None] = {"percentile": percentile}
-        cells = []
-        for name, part, any_scored in zip(
-            ("regions", "controls"), np.split(bases, [count]), scored, strict=True
-        ):
-            high = int(np.count_nonzero(part))
-            cells.append([high, len(part) - high])
-            row |= {name: len(part), f"{name}_scored": int(any_scored), f"{name}_high": high}
-            row[f"{name}_mean_bases"] = float(part.mean())
-        odds, p_value = map(float, fisher_exact(cells))
-        tests.append(row | {"odds_ratio": odds if np.isfinite(odds) else None, "p_value": p_value})
-    return Enrichment(table, pl.DataFrame(tests, schema_overrides={"odds_ratio": pl.Float64}))
+    order = np.argsort(controls.starts)  # so that each part reads its own stretch of the genome
+    parts = np.array_split(order, -(-len(order) // _CONTROLS_AT_ONCE))
+    others = (Content(levels, Intervals(controls.starts[at], controls.ends[at])) for at in parts)
+    tests = _tally("regions", [content]).hstack(_tally("controls", others))
+
+    counts = tests["regions_high", "regions", "controls_high", "controls"].rows()
+    results = [fisher_exact([[a, m - a], [b, n - b]]) for a, m, b, n in counts]
+    odds, p_values = np.array(results).T
+    tests = tests.select(
+        pl.Series("percentile", PERCENTILES),
+        pl.all(),
+        odds_ratio=pl.Series(odds).set(pl.Series(~np.isfinite(odds)), None),
+        p_value=p_values,
+    )
+    return Enrichment(table, tests)
+
+
+def _tally(name: str, contents: Iterable[Content]) -> pl.DataFrame:
+    """A group's counts, in a row for each percentile."""
+    count = scored = 0
+    high, bases = np.zeros((2, len(PERCENTILES)), np.int64)
+    for content in contents:
+        count += len(content.scored)
+        scored += int(np.count_nonzero(content.scored))
+        high += np.count_nonzero(content.high, axis=1)
+        bases += content.high.sum(axis=1)
+    columns = {"": count, "_scored": scored, "_high": high, "_mean_bases": bases / count}
+    return pl.DataFrame({name + suffix: values for suffix, values in columns.items()})
