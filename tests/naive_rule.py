@@ -61,7 +61,8 @@ class World:
 
     def answer(self, chrom, pos, ref, alt, end=None):
         """The variant columns, with genes as a tuple."""
-        row = dict(chrom=chrom, pos=pos, ref=ref, alt=alt, score=None, percentile=None, genes=())
+        row = {"chrom": chrom, "pos": pos, "ref": ref, "alt": alt}
+        row.update(score=None, percentile=None, genes=())
         chrom = chrom if chrom in self.genome else f"chr{chrom}"
         ref, alt = ref.upper(), alt.upper()
         compared = [

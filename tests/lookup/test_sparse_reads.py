@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from support import random_store
 
 from regscore import StoreError
 from regscore.store import Store, arrays
 from regscore.store.gather import gather, item_getter
 from regscore.store.shards import decode_tail, encode_shard
+from support import random_store
 
 LENGTH = 1024
 

@@ -3,8 +3,8 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -83,12 +83,8 @@ class VariantFile:
 
     def _text_blocks(self) -> Iterator[Block]:
         line = len(self.header) + 1
-        while True:
-            with self._reading_from(line):
-                text = self._stream.read(self.block_bytes)
-            if not text:
-                return
-            count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+        while text := self._stream.read(self.block_bytes):
+            count = _count_lines(text)
             if not text.endswith(b"\n"):
                 rest = self._rest_of_line(len(text) - text.rfind(b"\n") - 1, line + count)
                 text += rest if rest.endswith(b"\n") else rest + b"\n"
@@ -97,21 +93,11 @@ class VariantFile:
             line += count
 
     def _rest_of_line(self, begun: int, line: int) -> bytes:
-        with self._reading_from(line):
-            rest = self._stream.readline(max(MAX_LINE_BYTES + 1 - begun, 0))
+        rest = self._stream.readline(max(MAX_LINE_BYTES + 1 - begun, 0))
         if begun + len(rest) > MAX_LINE_BYTES:
             message = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MB"
             raise LimitError(message, self.name, line)
         return rest
-
-    @contextmanager
-    def _reading_from(self, line: int) -> Iterator[None]:
-        """Say how far a damaged stream could be read."""
-        try:
-            yield
-        except InputError as error:
-            message = f"at or after this line, {error.message}"
-            raise type(error)(message, self.name, line) from None
 
     def _table_blocks(self, table: Table) -> Iterator[Block]:
         for rows in table.batches(variant_columns(table), others="text"):
@@ -143,24 +129,33 @@ def open_variants(
 ) -> Iterator[VariantFile]:
     """Open a path or a binary stream. `max_bytes` limits the text once it is unpacked."""
     name = name_of(source, name)
-    with ExitStack() as stack:
-        stream = stack.enter_context(open_bytes(source, name))
+    with open_bytes(source, name) as stream, closing(_text(stream, name, max_bytes)) as text:
+        yield VariantFile(stream_of(text), name)
+
+
+def _text(stream: IO[bytes], name: str, max_bytes: int | None) -> Generator[bytes, None, None]:
+    """The stream as text. If it breaks off, the error says how far it could be read."""
+    size, line = 0, 1
+    try:
         magic = stream.read(len(bcf.MAGIC))
         chunks: Iterator[bytes] = chain([magic], _chunks(stream))
         if magic == bcf.MAGIC:
-            chunks = stack.enter_context(closing(bcf.convert(chunks, to_bcf=False, name=name)))
-        if max_bytes is not None:
-            chunks = _limited(chunks, max_bytes, name)
-        yield VariantFile(stream_of(chunks), name)
+            chunks = bcf.convert(chunks, to_bcf=False, name=name)
+        for chunk in chunks:
+            size, line = size + len(chunk), line + _count_lines(chunk)
+            if max_bytes is not None and size > max_bytes:
+                break
+            yield chunk
+        else:
+            return
+    except InputError as error:
+        raise InputError(f"at or soon after this line, {error.message}", name, line) from None
+    raise LimitError(f"the unpacked text is over the limit of {max_bytes:,} bytes", name)
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.read, 1 << 16), b"")
+    return iter(partial(stream.read, 1 << 17), b"")
 
 
-def _limited(chunks: Iterator[bytes], limit: int, name: str) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        if (size := size + len(chunk)) > limit:
-            raise LimitError(f"the unpacked text is over the limit of {limit:,} bytes", name)
-        yield chunk
+def _count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # beats bytes.count

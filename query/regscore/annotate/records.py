@@ -113,7 +113,8 @@ class Records:
             self.refuse(row, "a header line among the records; join VCFs with `bcftools concat`")
         if line.startswith(b"\t"):
             self.refuse(row, "CHROM is empty")
-        if not line.rstrip().count(b"\t") < self.columns <= (found := line.count(b"\t") + 1):
+        found = line.count(b"\t") + 1
+        if not line.rstrip().count(b"\t") < self.columns <= found:
             self.refuse(
                 row,
                 f"{found} tab-separated columns where the header has {self.columns}, in "

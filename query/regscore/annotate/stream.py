@@ -15,7 +15,7 @@ from regscore.annotate.vetting import Vetting
 from regscore.intervals import Int64s
 from regscore.lookup.alleles import THREADS, Scores, is_scattered, score_alleles
 from regscore.lookup.assembly import Evidence
-from regscore.lookup.rows import variant_frame
+from regscore.lookup.rows import answer_frame
 from regscore.lookup.variants import Variants
 from regscore.store import Store
 
@@ -43,7 +43,7 @@ class Batch:
             "ref": self.records.column(REF, sites),
             "alt": as_series(self.variants.alts, rows),
         }
-        return variant_frame(self.store, pl.DataFrame(given), self.scores.take(rows))
+        return pl.DataFrame(given).hstack(answer_frame(self.store, self.scores.take(rows)))
 
 
 def score_file(

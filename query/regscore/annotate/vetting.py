@@ -54,7 +54,7 @@ class Vetting:
 
     def variants(self, records: Records) -> Variants:
         """The records' variants, if they fit the contigs. Threads may call this together."""
-        store = self._store
+        store, assembly = self._store, self._store.about.assembly
         variants = records.variants(store.contigs)
         known = variants.contigs >= 0
         if not known.any():
@@ -66,7 +66,7 @@ class Vetting:
             raise AssemblyError(
                 "nothing shows the assembly: the file gives no contig lengths, and the database "
                 "lacks the reference bases to check it. "
-                f"If the variants are on {store.about.assembly}, add --assembly {store.about.assembly}",
+                f"If the variants are on {assembly}, add --assembly {assembly}",
                 self._name,
             )
         lengths = store.contigs.lengths[variants.contigs]

@@ -12,7 +12,6 @@ from regscore.lookup.targets import some_contigs
 from regscore.store import Store
 from regscore.tables import CHROM, END, START, Column, read_table, refuse_rows
 
-
 _COLUMNS = {"chrom": CHROM, "start": START, "end": END}
 _NAME = Column("text", 4, ("name",), optional=True)
 

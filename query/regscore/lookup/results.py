@@ -1,10 +1,11 @@
 """Where a command's result goes: stdout, or a file that appears only when it is complete."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from regscore.errors import InputError
 from regscore.output import replacing
@@ -13,15 +14,19 @@ from regscore.output import replacing
 @contextmanager
 def result_stream(output: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
     if output is None or str(output) == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        # Under PYTHONUNBUFFERED stdout is raw, and a raw write may drop bytes without an error.
+        stream = io.BufferedWriter(cast(io.RawIOBase, sys.stdout.buffer))
+        try:
+            yield stream
+        finally:
+            stream.detach().flush()
         return
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(
             "this is an input, and would be overwritten; choose another output", output
         )
-    with replacing(output) as temporary, temporary.open("wb") as stream:
-        yield stream
+    with replacing(output) as temporary, temporary.open("wb") as file:
+        yield file
 
 
 def json_array(parts: Iterable[bytes]) -> Iterator[bytes]:

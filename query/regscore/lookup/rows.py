@@ -66,10 +66,6 @@ def scored_positions(scores: Scores) -> NDArray[np.float64]:
     return np.where(scores.locus >= 0, position_of(scores.locus) + 1, np.nan)
 
 
-def variant_frame(store: Store, given: pl.DataFrame, scores: Scores) -> pl.DataFrame:
-    return given.hstack(answer_frame(store, scores))
-
-
 def answer_frame(store: Store, scores: Scores) -> pl.DataFrame:
     """The variant columns that follow chrom, pos, ref and alt; null is missing."""
     import polars as pl
