@@ -1,4 +1,4 @@
-"""`regscore annotate` beside `bcftools view`, `bcftools annotate` and vcfanno, all bgzip in and out.
+"""`regscore annotate` beside `bcftools view`, `bcftools annotate` and vcfanno; bgzip in and out.
 
 The last two read a score file with a row for each position, and need many minutes for a genome.
 They are therefore timed on the contigs in REGSCORE_PEER_CONTIGS (a list with commas, or `all`),

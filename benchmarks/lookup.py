@@ -46,7 +46,7 @@ def measure(folder: Path, full: bool) -> list[Row]:
     if [fetch(*variant) for variant in shared] != [db.score(*variant).score for variant in shared]:
         raise AssertionError("tabix and regscore give different scores")
     one_fetch = timed(lambda: [fetch(*variant) for variant in shared], 3) / CALLS
-    # Each round has new variants. The first also reads the shards' indexes, as tabix did on opening.
+    # Each round has new variants. The first also reads the indexes, as tabix did on opening.
     one_score = min(
         timed(lambda at=at: [db.score(*variant) for variant in variants[at : at + CALLS]]) / CALLS
         for at in range(0, len(variants), CALLS)

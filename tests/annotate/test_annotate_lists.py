@@ -39,7 +39,7 @@ def table(database, text, *options):
         "#chrom\tpos\tid\tref\talt\nchr1\t2\t.\tC\tT,A\nchr1\t7\t.\tG\tA",
         "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\nchr1\t2\t.\tC\tT,A\nchr1\t7\t.\tG\tA\n",
         "chr1  2 C T,A\n\nchr1 7 G A\n",
-        '\ufeffMy variants\r\n\r\nALT,Ref,Position,Chr\r\n"T,A",C,2,chr1\r\n,,,\r\nA,G,7e+00,chr1\r\n',
+        '\ufeffTitle\r\n\r\nALT,Ref,Position,Chr\r\n"T,A",C,2,chr1\r\n,,,\r\nA,G,7e+00,chr1\r\n',
         "chrom;pos;ref;alt\nchr1;2;C;T\nchr1;2;C;A\nchr1;7;G;A\n",
     ],
 )

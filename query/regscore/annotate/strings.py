@@ -5,7 +5,7 @@ which takes longer than annotating an exome.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from regscore.intervals import Int64s
 from regscore.lookup.texts import Texts
 
-Strings = pa.LargeBinaryArray
+Strings: TypeAlias = pa.LargeBinaryArray
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:

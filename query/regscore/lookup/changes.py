@@ -81,10 +81,15 @@ def _single_bases(loci: Int64s, refs: Texts, alts: Texts) -> Changes:
     return Changes(kind, loci.copy(), loci + 1, IS_TRANSVERSION.take(pairs) | ~is_snv)
 
 
-def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
+def shared_ends(refs: Texts, alts: Texts) -> tuple[Int64s, Int64s]:
+    """The lengths of the prefix and the suffix that REF and ALT share; the suffix goes first."""
     shorter = np.minimum(refs.lengths, alts.lengths)
     suffix = _shared(refs, alts, shorter, backwards=True)
-    prefix = _shared(refs, alts, shorter - suffix, backwards=False)
+    return _shared(refs, alts, shorter - suffix, backwards=False), suffix
+
+
+def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
+    prefix, suffix = shared_ends(refs, alts)
     refs, alts = refs.trimmed(prefix, suffix), alts.trimmed(prefix, suffix)
     single = _single_bases(loci + prefix, refs, alts)
 
