@@ -8,12 +8,6 @@ import subprocess
 import numpy as np
 import pyBigWig
 import pytest
-
-from regscore.contigs import to_loci
-from regscore.errors import InputError
-from regscore.intervals import Intervals
-from regscore_builder.features import across
-from support import needs
 from tiny import (
     LENGTHS,
     POSITIONS,
@@ -26,6 +20,12 @@ from tiny import (
     write_genes,
     write_table,
 )
+
+from regscore.contigs import to_loci
+from regscore.errors import InputError
+from regscore.intervals import Intervals
+from regscore_builder.features import across
+from support import needs
 
 NAN = math.nan
 COMBINE = {

@@ -1,11 +1,11 @@
 import random
 
 import pytest
+from tiny import POSITIONS, WHOLE, covering, genes_of, load, random_records, write_table
 
 from regscore.contigs import to_loci
 from regscore.errors import InputError
 from regscore_builder.regions import plan, plan_regions
-from tiny import POSITIONS, WHOLE, covering, genes_of, load, random_records, write_table
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -2,6 +2,8 @@
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regscore.intervals import Intervals, Regions, expand
@@ -82,15 +84,24 @@ def _describe(
     """Spell out the marks on each example segment."""
     first = np.searchsorted(examples, spans.first)
     counts = np.searchsorted(examples, spans.stop) - first
-    found = marks[np.repeat(mark_of, counts)].with_columns(row=expand(first, counts))
-    gene, source = pl.col("gene"), pl.col("source")
-    # Groups keep their rows in order, and the marks come sorted by gene and then by source.
-    sources = found.filter(gene.is_null()).group_by("row").agg(sources=source.str.join(","))
-    genes = (
-        found.filter(gene.is_not_null())
-        .group_by("row", "gene", maintain_order=True)
-        .agg(source.str.join(","))
-        .group_by("row")
-        .agg(genes=gene.str.join("|"), links=source.str.join("|"))
+    # Sorting these keeps each row's marks in order: plain sources, then by gene and source.
+    pairs = expand(first, counts) * len(marks) + np.repeat(mark_of, counts)
+    rows, found = np.divmod(np.sort(pairs), len(marks))
+    gene_of = codes_of(marks["gene"].fill_null(""))[found]
+    groups = run_starts(np.stack([rows, gene_of]))
+    sources = _joined(marks["source"][found], groups, ",")
+    linked = gene_of[groups] > 0
+    each_row = np.searchsorted(rows[groups[linked]], np.arange(len(examples)))
+    return pl.DataFrame(
+        {
+            "sources": sources.filter(~linked),
+            "genes": _joined(marks["gene"][found[groups[linked]]], each_row, "|"),
+            "links": _joined(sources.filter(linked), each_row, "|"),
+        }
     )
-    return sources.join(genes, on="row", how="left").sort("row").drop("row").fill_null("")
+
+
+def _joined(texts: pl.Series, firsts: NDArray[np.intp], separator: str) -> pl.Series:
+    """One text for each run of `texts`, several times faster than by grouping."""
+    runs = pa.LargeListArray.from_arrays(np.append(firsts, len(texts)), texts.to_arrow())
+    return pl.Series(pc.binary_join(runs, pa.scalar(separator, pa.large_string())))
