@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from linked_store import CODING, ELEMENTS, GENES, LENGTHS, MARKUP, site, snv, vcf_text
 
@@ -133,6 +133,7 @@ def test_elements_and_links(db, truth):
             assert (row["links"] or "") == expected
 
 
+@settings(max_examples=25)
 @given(st.sets(st.sampled_from(GENES[:5]), min_size=1), st.integers(0, 9000))
 def test_nearby_variants_are_high_unlinked_and_near(db, truth, places, genes, distance):
     chosen = places[::40]

@@ -67,6 +67,20 @@ def test_files_have_ranges_and_cors(client):
     assert client.options("/hub/a.bw", headers=origin | asked).status_code == 200
 
 
+def test_a_whole_build_is_served_and_explained(start_server, built, simulated):
+    client = start_server(built)
+    for path in (
+        path for path in built.rglob("*.*") if path.is_file() and path.name != "zarr.json"
+    ):
+        answer = client.get(f"/{path.relative_to(built)}")
+        assert answer.content == path.read_bytes()
+        assert (answer.headers["Content-Type"] == "application/gzip") == (path.suffix == ".gz")
+    ranking = client.post("/api/rank", content=(simulated / "patient.vcf.gz").read_bytes()).json()
+    variant = typed(ranking["variants"][0])
+    printed = run("explain", built, variant, "--json").stdout
+    assert client.get("/api/explain", params={"variant": variant}).json() == json.loads(printed)
+
+
 def test_the_served_store_is_a_remote_database(client, truth, rows, start_server):
     allele = [rows[3][key] for key in ("chrom", "pos", "ref", "alt")]
     expected = regscore.open(truth.path).score(*allele)

@@ -5,8 +5,9 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from regscore.checksums import CHECKSUMS, parse_checksums
 from regscore.store import Store
@@ -31,6 +32,12 @@ class ReleaseFiles(StaticFiles):
         if self._release and top in _PUBLISHED and _is_listed(self._release, PurePath(path)):
             return super().lookup_path(path)
         return "", None
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if path.endswith(".gz"):  # .vcf.gz would otherwise be sent as a business card
+            response.headers["Content-Type"] = "application/gzip"
+        return response
 
     def entry_points(self) -> list[str]:
         names = ["index.html", "hub/hub.txt", "report/report.html", f"{STORE_FOLDER}/{MANIFEST}"]
