@@ -1,6 +1,7 @@
-"""What a database holds, from its manifest and its small tables alone."""
+"""What a database holds, without reading its scores or features."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,49 +47,47 @@ def describe(store: Store) -> dict[str, Any]:
     }
 
 
-def summarise(facts: dict[str, Any]) -> str:
-    """`describe`'s facts as aligned lines of plain text."""
-    provenance, contigs = facts["provenance"], facts["contigs"]
-    subset = provenance["parent"] is not None
+def summary(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """`describe`'s facts in words, each with a label."""
+    provenance, contigs, scores = facts["provenance"], facts["contigs"], facts["scores"]
+    parent = provenance["parent"]
+    yield "Name", facts["name"]
+    yield "Assembly", facts["assembly"]
+    if facts["simulated"]:
+        yield "Simulated", "yes: these scores say nothing about a real genome"
+    yield "Build", "{build_id} (format {format_version})".format_map(facts)
+    origin = f"build {parent}" if parent else f"{len(provenance['inputs']):,} files"
+    version = provenance["versions"].get("regscore", "")
+    yield "Made by", f"regscore {version} {provenance['command']}, from {origin}"
+    yield "Positions", "{positions:,} in {regions:,} regions".format_map(facts)
+    yield "Contigs", f"{len(contigs):,} with scores: {listing(contigs)}"
+    incomplete = "absent or partial: REF is checked only where it is known"
+    yield "Reference", "stored with the scores" if facts["reference_complete"] else incomplete
+    yield "Scores", " and ".join(scores) if len(scores) > 1 else "one for all alleles"
     quantiles = ", ".join(f"{at} {score:.4f}" for at, score in facts["score_quantiles"].items())
-    made = f"regscore {provenance['versions'].get('regscore', '')} {provenance['command']}"
-    lines = {
-        "Name": facts["name"],
-        "Assembly": facts["assembly"],
-        "Simulated": facts["simulated"] and "yes: these scores say nothing about a real genome",
-        "Build": f"{facts['build_id']} (format {facts['format_version']})",
-        "Made by": f"{made}, from "
-        + (f"build {provenance['parent']}" if subset else f"{len(provenance['inputs']):,} files"),
-        "Positions": f"{facts['positions']:,} in {facts['regions']:,} regions",
-        "Contigs": f"{len(contigs):,} with scores: {listing(contigs)}",
-        "Reference": "stored for every scored contig"
-        if facts["reference_complete"]
-        else "absent or partial: REF is checked only where it is known",
-        "Scores": " and ".join(facts["scores"])
-        if len(facts["scores"]) > 1
-        else "one for all alleles",
-        "Quantiles": quantiles + " (of the parent)" * subset,
-        "Percentiles": "as published"
-        if facts["published_percentiles"]
-        else "among the parent's scores"
-        if subset
-        else "among these scores",
-        "Threshold": facts["threshold"]
-        and "{score:.4f} (best F1 at a prevalence of {prevalence:.1%}; {false_positive_rate:.1%} of controls pass it)".format_map(
-            facts["threshold"]
-        ),
-        "Model": "{kind}, {trees:,} trees, {nodes:,} nodes".format_map(facts["model"])
-        if facts["model"]
-        else "none: the scores were imported",
-        "Genes": facts["genes"] and f"{facts['genes']:,}",
-        "Store size": f"{facts['store_bytes'] / 1e6:,.1f} MB",
-        "Features": len(facts["features"]),
-    }
+    yield "Quantiles", f"{quantiles} (the parent's)" if parent else quantiles
+    ranked = "among the parent's scores" if parent else "among these scores"
+    yield "Percentiles", "as published" if facts["published_percentiles"] else ranked
+    if threshold := facts["threshold"]:
+        terms = "best F1 at a prevalence of {prevalence:.1%}; {false_positive_rate:.1%} of controls"
+        yield "Threshold", f"{threshold['score']:.4f} ({terms.format_map(threshold)} reach it)"
+    if facts["genes"]:
+        yield "Genes", f"{facts['genes']:,}"
+    yield "Store size", f"{facts['store_bytes'] / 1e6:,.1f} MB"
+    if not facts["model"]:
+        yield "Model", "none: the scores were imported"
+        return
+    yield "Model", "{kind}, {trees:,} trees, {nodes:,} nodes".format_map(facts["model"])
+    yield "Features", str(len(facts["features"]))
     groups = defaultdict(list)
     for feature in facts["features"]:
         groups[feature["group"]].append(feature["name"])
-    text = [f"{label:<13}{value}" for label, value in lines.items() if value]
-    return "\n".join(text + [f"  {group}: {listing(names)}" for group, names in groups.items()])
+    for group, names in groups.items():
+        yield "", f"{group}: {listing(names)}"
+
+
+def aligned(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:<13}{text}" for label, text in lines)
 
 
 def listing(names: list[str]) -> str:

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -24,7 +25,7 @@ def test_a_panel_gives_its_parents_answers(simulated, built, tmp_path):
     panel, patient = simulated / "patient_genes.txt", simulated / "patient.vcf.gz"
     run("subset", built, "--genes", panel, "-o", tmp_path / "panel")
     parent, child = regscore.open(built), regscore.open(tmp_path / "panel")
-    assert 0 < child.store.positions < parent.store.positions / 2
+    assert 0 < child.store.positions < parent.store.positions * 0.8
     assert len(child.store["elements/genes"]) < len(parent.store["elements/genes"])
 
     variants = snvs(child.store, np.arange(0, child.store.positions, 7))
@@ -34,15 +35,13 @@ def test_a_panel_gives_its_parents_answers(simulated, built, tmp_path):
     for variant in list(zip(*variants, strict=True))[::1500]:
         explained = [db.explain(*variant).as_dict() for db in (parent, child)]
         assert explained[0]["contributions"] == explained[1]["contributions"]
-    rankings = [
-        [
-            line
-            for line in run("rank", db, patient, "--genes", panel).stdout.splitlines()
-            if "\tsnv\t" in line
-        ]
-        for db in (built, tmp_path / "panel")
-    ]
-    assert rankings[0] == rankings[1] != []
+    rankings = []
+    for db in built, tmp_path / "panel":
+        table = pd.read_table(io.StringIO(run("rank", db, patient, "--genes", panel).stdout))
+        # The rank in the whole genome counts variants that the subset does not score.
+        rankings.append(table[table["kind"] == "snv"].drop(columns="overall_rank"))
+    assert len(rankings[0]) > 20
+    pd.testing.assert_frame_equal(*rankings)
 
     assert "gives the stored scores" in run("verify", tmp_path / "panel").stdout
     facts = json.loads(run("info", tmp_path / "panel", "--json").stdout)

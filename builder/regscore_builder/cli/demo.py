@@ -6,8 +6,9 @@ import click
 from regscore.cli.options import OUTPUT_FOLDER
 from regscore_builder.cli import options
 
-SIZE = 2_000_000
+SIZE = 300_000
 TREES = 100
+MAX_FREQUENCY = 0.05
 SHOWN = 5
 
 
@@ -31,7 +32,8 @@ def command(folder: Path, worker_count: int | None) -> None:
         build(simulation.recipe, release, workers)
     db = regscore.open(release)
     panel = resolve_genes(db.store, read_gene_list(simulation.patient_genes))
-    ranking = rank_variants(db, simulation.patient, panel, Filters())
+    filters = Filters(frequency_field="AF", max_frequency=MAX_FREQUENCY)
+    ranking = rank_variants(db, simulation.patient, panel, filters)
     write_ranking(ranking, report)
 
     planted = ranking.variants.filter(id="planted").row(0, named=True)
@@ -40,7 +42,8 @@ def command(folder: Path, worker_count: int | None) -> None:
     click.echo(
         f"\nIn this simulated patient, the planted variant {simulation.planted} in an enhancer of "
         f"{simulation.planted_gene}\nranks {planted['rank']} of {len(ranking.variants):,} "
-        f"variants linked to the gene panel, with a score of {planted['score']:.4f}.\n"
+        f"variants linked to the gene panel with a frequency up to {MAX_FREQUENCY:.0%}.\n"
+        f"It scores {planted['score']:.4f}, above {planted['percentile']:.1f}% of the database. "
         "What raised its score most:"
     )
     for name in sorted(contributions, key=contributions.get, reverse=True)[:SHOWN]:

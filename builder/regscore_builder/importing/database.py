@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from regscore.checksums import sha256_of
-from regscore.contigs import contig_of
+from regscore.contigs import check_assembly, contig_of
 from regscore.errors import InputError
 from regscore.intervals import Intervals, Regions
 from regscore.store.manifest import About, InputFile, Provenance
@@ -40,6 +40,7 @@ def import_scores(
         tempfile.TemporaryFile(dir=release) as scratch,
     ):
         contigs, reference = load_genome(genome, Work(Path(unpacked)))
+        check_assembly(contigs, assembly, genome)
         files = [ScoreFile(path, layout, contigs, assembly) for path in paths]
         sorter = RowSorter(scratch, contigs, paths)
         _read(files, sorter)
@@ -78,14 +79,15 @@ def _write(rows: pl.DataFrame, writer: StoreWriter, reference: Reference) -> Int
     """Append a value for each base of the rows, and return the regions that they cover."""
     spans = Regions.of(Intervals(rows["start"].to_numpy(), rows["end"].to_numpy()))
     arrays = {column.name: column.to_numpy() for column in rows.drop(_PLACE)}
+    covered = Regions.of(spans.merged())
     for first in range(0, spans.size, writer.shard_length):  # one row may span a chromosome
-        part = spans.slice(first, first + writer.shard_length)
+        stop = first + writer.shard_length
+        lengths = spans.slice(first, stop).lengths
         low = np.searchsorted(spans.offsets, first, "right") - 1
-        lengths = part.lengths
         for name, values in arrays.items():
-            writer.append(name, values[low : low + len(part)].repeat(lengths))
-        writer.append("ref", reference.bases(part.merged()))
-    return spans.merged()
+            writer.append(name, values[low : low + len(lengths)].repeat(lengths))
+        writer.append("ref", reference.bases(covered.slice(first, stop)))
+    return covered
 
 
 def _describe(source: str, path: Path) -> InputFile:

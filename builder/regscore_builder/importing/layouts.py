@@ -60,7 +60,7 @@ class ScoreFile:
 
     def __init__(self, path: Path, layout: str, contigs: Contigs, assembly: str) -> None:
         self.path, self._layout, self._assembly = path, layout, assembly
-        self._placer = Placer(contigs, path)
+        self._placer = Placer(contigs, path, advice="Check --genome")
         # An alias would put GRCh37's MT on hg19's chrM, which is another sequence.
         index = contigs.index("MT")
         self._other_mt = index >= 0 and contigs.lengths[index] == _HG19_MITOCHONDRION

@@ -22,7 +22,7 @@ WINDOW = 1 << 21
 
 
 class RowSorter:
-    """Takes rows of `file` (an index into `paths`), `line`, the loci `start` and `end`, and more."""
+    """Takes rows of `file` (an index of `paths`), `line`, the loci `start` and `end`, and more."""
 
     def __init__(self, scratch: IO[bytes], contigs: Contigs, paths: Sequence[Path]) -> None:
         self._scratch, self._contigs, self._paths = scratch, contigs, paths

@@ -69,18 +69,20 @@ def _within(
     return elements.ends[owner] - (ends[owner] - offsets), owner
 
 
-def _harm(chromosome: Chromosome, positions: Integers, owner: Integers) -> Floats:
+def _causes(chromosome: Chromosome, positions: Integers, owner: Integers) -> Floats:
+    """What makes a change harmful: constraint on the stretch and on the base, and activity."""
     elements = chromosome.elements
-    stretch, base = chromosome.constraint(positions, elements.conservation[owner])
-    return 0.3 * stretch + 0.55 * base + 0.35 * elements.activity[owner]
+    constraint = chromosome.constraint(positions, elements.conservation[owner])
+    return np.array([*constraint, elements.activity[owner]])
 
 
 def planted_site(genome: Genome) -> tuple[Chromosome, Integers, Integers]:
-    """The patient's causal position and its element: the most harmful in a linked enhancer."""
+    """The patient's causal position and its element: a harmful one, in a linked enhancer."""
     chromosome = next(iter(genome))
     linked = chromosome.elements.origin >= Origin.PEGASUS
     positions, owner = _within(chromosome, chromosome.rng("planted"), linked, CANDIDATES)
-    worst = [np.argmax(_harm(chromosome, positions, owner))]
+    # Tracks saturate, so one extreme cause of harm is less telling than all of them being high.
+    worst = [np.argmax(_causes(chromosome, positions, owner).min(axis=0))]
     return chromosome, positions[worst], owner[worst]
 
 
@@ -137,7 +139,8 @@ def _disease_sites(chromosome: Chromosome, genes: int) -> tuple[Integers, Intege
     positions, owner = _within(
         chromosome, rng, np.isin(chromosome.elements.gene, chosen), CANDIDATES
     )
-    harm = _harm(chromosome, positions, owner)
+    stretch, base, activity = _causes(chromosome, positions, owner)
+    harm = 0.3 * stretch + 0.55 * base + 0.35 * activity
     weights = np.exp(SELECTION * np.minimum(harm, np.quantile(harm, SATURATION)))
     weights = (1 - UNEXPLAINED_SHARE) * weights / weights.mean() + UNEXPLAINED_SHARE
     order = np.argsort(rng.exponential(size=len(weights)) / weights)

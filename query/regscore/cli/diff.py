@@ -21,14 +21,14 @@ from regscore.cli import options
 def command(old: str, new: str, top: int, as_json: bool) -> None:
     """Report how scores and ranks moved between two databases."""
     from regscore.diff import compare
+    from regscore.info import aligned
     from regscore.store import Store
 
     result = compare(Store(old), Store(new), top)
     if as_json:
         click.echo(json.dumps(result, indent=2))
         return
-    for label, text in _summary(result):
-        click.echo(f"{label:<13}{text}")
+    click.echo(aligned(_summary(result)))
     if rows := result["largest"]:
         click.echo("\n" + "\t".join(rows[0]))
         for row in rows:

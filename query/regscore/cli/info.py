@@ -10,8 +10,8 @@ from regscore.cli import options
 @options.as_json
 def command(database: str, as_json: bool) -> None:
     """Describe a database: its assembly, size, model, features and provenance."""
-    from regscore.info import describe, summarise
+    from regscore.info import aligned, describe, summary
     from regscore.store import Store
 
     facts = describe(Store(database))
-    click.echo(json.dumps(facts, indent=2) if as_json else summarise(facts))
+    click.echo(json.dumps(facts, indent=2) if as_json else aligned(summary(facts)))
