@@ -1,57 +1,48 @@
-"""A model made ready for scoring many rows."""
+"""The public face of the kernel."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from regscore.errors import InputError
 from regscore.model import Trees
 from regscore_builder.inference.estimators import trees_of
 
+if TYPE_CHECKING:
+    from regscore_builder.inference.blocks import Scorer
+
 
 class CompiledForest:
+    """Scores (rows, features) float32 arrays of any memory order, without copying them."""
+
     def __init__(self, trees: Trees) -> None:
         self.trees = trees
-        self._compiled: dict[int | None, Any] = {}
+        self._scorers: dict[int | None, Scorer] = {}
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
-        return self._score(X, None)[0]
+        """Each row's probability."""
+        return self._scores(X, None).reshape(-1)
 
     def predict_alleles(self, X: ArrayLike, column: int) -> NDArray[np.float64]:
-        return self._score(X, column).T
+        """(rows, 2): the probabilities with `column` set to 0, then to 1. X is left as it is."""
+        count = self.trees.n_features
+        if column not in range(-count, count):
+            raise InputError(f"there is no column {column!r}: the model has {count} features")
+        return self._scores(X, column % count).T
 
-    def _score(self, X: ArrayLike, column: int | None) -> NDArray[np.float64]:
-        from regscore_builder.inference.conditions import conditions_of
-        from regscore_builder.inference.machine import BLOCK, WORDS, make_masks, run
-        from regscore_builder.inference.program import program_of
+    def _scores(self, X: ArrayLike, allele_column: int | None) -> NDArray[np.float64]:
+        # This loads or compiles the kernel, which those who only read a model need not wait for.
+        from regscore_builder.inference.blocks import Scorer
 
-        if column not in self._compiled:
-            c = conditions_of(self.trees, column)
-            self._compiled[column] = c, program_of(self.trees, c, column)
-        c, p = self._compiled[column]
-        cells = self.trees.rows(X).view(np.int32)
-        changed = np.arange(len(cells)) == 0
-        for f in c.features[:, 0]:
-            changed[1:] |= cells[1:, f] != cells[:-1, f]
-        firsts = np.flatnonzero(changed)
-        raw = np.zeros((p.planes + c.most_masks + 1) * WORDS, np.int64)
-        skip = -raw.ctypes.data % 64 // 8
-        planes = raw[skip : skip - WORDS].reshape(-1, WORDS)
-        codes = planes.reshape(-1).view(np.uint8)
-        plane_of = np.r_[np.zeros(len(c.thresholds)), np.arange(p.planes)].astype(np.uint32)
-        scratch, values = np.empty((2, BLOCK + 1), np.uint32), np.empty(BLOCK + 1, np.float32)
-        out = np.empty((3, len(firsts)))
-        for s in range(0, len(firsts), BLOCK):
-            rows = firsts[s : s + BLOCK]
-            make_masks(cells, rows, *c[1:6], planes, p.planes, plane_of, scratch, values)
-            planes[: p.planes], planes[1] = 0, -1
-            sums = np.zeros((3, BLOCK))
-            run(p.instructions, plane_of, planes, codes, p.tables, sums)
-            sums = sums.reshape(3, 8, -1).transpose(0, 2, 1).reshape(3, -1)
-            out[:, s : s + BLOCK] = sums[:, : len(rows)]
-        scores = self.trees.scores(out[:1] if column is None else out[0] + out[1:])
-        return scores.repeat(np.diff(firsts, append=len(cells)), axis=1)
+        rows = self.trees.rows(X)
+        if allele_column not in self._scorers:
+            self._scorers[allele_column] = Scorer(self.trees, allele_column)
+        return self._scorers[allele_column].scores(rows)
 
 
 def compile_forest(estimator: Any) -> CompiledForest:
+    """A quick scorer for `Trees`, or for any fitted model that `trees_of` reads."""
     return CompiledForest(estimator if isinstance(estimator, Trees) else trees_of(estimator))
