@@ -85,6 +85,8 @@ def test_contigs_can_be_chosen(tmp_path):
         ("fasta", ">a\nAC\n>a\nAC\n", InputError, "two sequences"),
         ("fasta", "ACGT\n", InputError, "not FASTA"),
         ("sizes", "chr1|5\nchr1|6\n", InputError, "line 2: chr1 is listed again"),
+        ("sizes", "chr1|#REF!\nchr2|6\n", InputError, "line 1: .* not like the rows below"),
+        ("sizes", "chr1|5\nTotal|5\n", InputError, "line 2: Total is not a contig"),
         ("sizes", "chr1|0|500\n", InputError, "line 1: chr1 has the length 0"),
         ("cytobands", "chr1|0|9|p1\nchr1|5|20|p2\n", InputError, "line 2: the band p2 overlaps"),
         ("cytobands", "chr1|0|100001|p1\n", AssemblyError, "line 1"),

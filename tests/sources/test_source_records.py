@@ -39,6 +39,7 @@ FANTOM = r"(?P<chrom>[^:]+):(?P<start>\d+)-(?P<end>\d+);(?P<gene>[^;]*);R:(?P<sc
         ("a.tsv", "chr1|11|20\n", {"columns": {"pos": 2, "end": 3}}, [], [], ()),
         ("a.gtf", GTF, {"where": {"type": "exon"}}, ["level"], ["gene"], (2, "A")),
         ("a.gff3", "chr1|x|y|11|20|3|+|.|ID=a;Name=B\n", {}, ["score"], ["Name"], (3, "B")),
+        ("a.vcf", "1|11|.|A|<DEL>|.|.|END=20\n", {}, [], [], ()),
         ("a.wig", "variableStep chrom=chr1 span=10\n11 0.5\n", {}, ["score"], [], (0.5,)),
         (
             "a.vcf",
@@ -77,6 +78,18 @@ def test_bedpe_gives_both_anchors(tmp_path):
     write(tmp_path / "a.txt", "chr1|x1|x2|chr2|y1|y2\n1|10|20|2|30|40\n1|1|2|.|-1|-1\n")
     found = records(tmp_path, {"path": "a.txt", "format": "bedpe"})
     assert sorted(found) == [("chr1", 1, 2), ("chr1", 10, 20), ("chr2", 30, 40)]
+
+
+def test_a_list_in_info_is_not_a_decimal(tmp_path):
+    write(tmp_path / "a.vcf", "1|11|.|A|C,G|.|.|AC=1,2\n")
+    with pytest.raises(InputError, match="line 1: AC is a list"):
+        records(tmp_path, {"path": "a.vcf"}, ["AC"])
+
+
+def test_a_misspelt_column_is_noted(tmp_path):
+    write(tmp_path / "a.bed", "chr1|1|2|9\n")
+    inputs = load_source(tmp_path, {"path": "a.bed", "columns": {"stop": 4}})
+    assert inputs.notes == ["s: nothing uses the column 'stop'"]
 
 
 def test_bins_are_clipped_on_request(tmp_path):

@@ -129,6 +129,8 @@ def _read_sizes(file: File) -> Contigs:
         raise InputError("it lists no contigs", file.name)
     message = "{chrom} has the length {length}. Expected rows of a contig's name and its length"
     refuse_rows(rows, pl.col("length") <= 0, message, file.name)
+    total = pl.col("chrom").str.to_lowercase() == "total"
+    refuse_rows(rows, total, "{chrom} is not a contig. Remove this row", file.name)
     rows = rows.unique(list(_SIZES), keep="first", maintain_order=True)
     twice = ~pl.col("chrom").is_first_distinct()
     refuse_rows(rows, twice, "{chrom} is listed again with another length", file.name)

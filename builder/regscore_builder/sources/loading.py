@@ -12,6 +12,7 @@ from regscore.store.manifest import InputFile
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
 from regscore_builder.sources.files import File, cached_from, expand_braces, unpack_members
+from regscore_builder.sources.formats.tables import COORDINATES
 from regscore_builder.sources.genes import save_gene_model
 from regscore_builder.sources.genome import contigs_key, read_cytobands, read_genome
 from regscore_builder.sources.inputs import Inputs, RecordFile
@@ -166,6 +167,10 @@ class _Loader:
     def _add_source(self, name: str, uses: list[list[Job]]) -> None:
         inputs, whole_genome = self.inputs, not self.recipe.genome.contigs
         notes = [note for jobs in uses for note in review(name, jobs, inputs.contigs, whole_genome)]
+        source = self.recipe.sources[name]
+        used = {*COORDINATES, "ref", "alt", *source.where, *source.extract, "CLNSIG", "CLNREVSTAT"}
+        used.update(field for use in self.uses[name] for field, _ in use.fields)
+        notes += [f"{name}: nothing uses the column '{c}'" for c in source.columns if c not in used]
         inputs.notes += dict.fromkeys(notes)
         for jobs in uses:
             role, fields = jobs[0].use.role, jobs[0].use.fields
@@ -184,7 +189,7 @@ class _Loader:
         for file in self.files[name] or []:  # an archive stands for all members
             own = [tallies[file.name]] if file.name in tallies else list(tallies.values())
             inputs.provenance += _credits(name, [file], lost_share(own))
-        chain = self.located.files(self.recipe.sources[name].liftover)
+        chain = self.located.files(source.liftover)
         inputs.provenance += _credits(name, chain or [])
 
     def _add_absent(self, name: str) -> None:

@@ -35,9 +35,9 @@ def review(name: str, jobs: Sequence[Job], contigs: Contigs, whole_genome: bool)
         message = f"the liftover loses {lost:.0%} of source '{name}'. Is it the right chain?"
         raise AssemblyError(message, jobs[0].file.name)
     if not kept:
-        reason = f"all were dropped ({losses})" if losses else "there are none"
+        reason = f" left ({losses})" if losses else ""
         advice = ". Check the spelling of its filters" if dropped[FILTERED] else ""
-        raise InputError(f"source '{name}' has no rows: {reason}{advice}", jobs[0].file.name)
+        raise InputError(f"source '{name}' has no rows{reason}{advice}", jobs[0].file.name)
     for field, _ in jobs[0].use.fields:
         if not any(field in tally.filled for tally in tallies):
             message = f"no row of source '{name}' has a value for '{field}'. Check the field's name"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -75,13 +75,11 @@ class Rows:
         for batch in self._read():
             self.count += len(batch)
             batch = self._choose(self._extract(batch))
-            kinds = {
-                key: kind for key, kind in tables.COORDINATES.items() if key in self._extracted
-            }
+            kinds = {**tables.COORDINATES, **self.fields}
             batch = batch.with_columns(
-                convert(batch, key, kind, self.file.name, nullable=key not in tables.COORDINATES)
-                for key, kind in (kinds | dict(self.fields)).items()
-                if batch[key].dtype == pl.String and (kind != "text" or key in self._extracted)
+                convert(batch, key, kind, self.file.name, nullable=key in self.fields)
+                for key, kind in kinds.items()
+                if batch.schema.get(key) == pl.String and (kind != "text" or key in self._extracted)
             )
             yield batch if self.role == "gene_table" else self._with_intervals(batch)
 
@@ -90,72 +88,59 @@ class Rows:
         return {name for p in self.source.extract.values() for name in re.compile(p).groupindex}
 
     def _read(self) -> Iterator[pl.DataFrame]:
-        source, format = self.source, self.format
+        """The coordinates, the fields, and what the filters need. Numbers may still be text."""
+        source = self.source
         texts = [*source.where, *["CLNSIG"] * bool(source.significance)]
         texts += ["CLNREVSTAT"] * bool(source.stars)
         wanted: dict[str, Kind] = {**self.fields, **dict.fromkeys(texts, "text")}
         wanted = {key: kind for key, kind in wanted.items() if key not in self._extracted}
         wanted |= dict.fromkeys(source.extract, "text")
         wanted.pop("file", None)
-        if format == "bigWig":
-            raise InputError(
-                'a bigWig holds values, not records. Use it with op = "value"', self.file.name
-            )
-        if format in ("bigBed", "wig"):
-            yield from self._read_fixed_layout(format, wanted)
-            return
-        with open_table(self.file.path, self.file.name) as table:
-            if (
-                format == "table"
-                and table.comments
-                and table.comments[0].startswith("##fileformat=VCF")
-            ):
-                format = "vcf"
-            elif format == "vcf" and not table.comments[1:] and not self.source.format:
-                format = "table" if len(table.typical_row) < 8 else format  # a list named .vcf
-            if self.role == "gene_table":
-                gene = tables.column_of("gene", "text", format, source.columns)
-                is_first = format == "table" and "gene" not in {*source.columns, *self._extracted}
-                columns = {"gene": replace(gene, number=1)} if is_first else {}
-            else:
-                columns = tables.coordinate_columns(
-                    table, format, source.columns, self._extracted, self.role == "variants"
-                )
-                if format == "vcf":
-                    columns["ref"] = tables.column_of("ref", "text", format, source.columns)
-            yield from tables.read_fields(table, format, source.columns, columns, wanted)
+        if self.format == "bigWig":
+            message = 'a bigWig holds values, not records. Use it with op = "value"'
+            raise InputError(message, self.file.name)
+        if self.format == "wig":
+            self._require(wanted, ["chrom", "score"])
+            return wig_rows(self.file)
+        return self._read_bigbed(wanted) if self.format == "bigBed" else self._read_text(wanted)
 
-    def _read_fixed_layout(self, format: str, wanted: Mapping[str, Kind]) -> Iterator[pl.DataFrame]:
-        values: dict[str, pl.Expr] = {"chrom": pl.col("chrom")}
-        if format == "wig":
-            batches, values["score"] = wig_rows(self.file), pl.col("score")
-        else:
-            container = bbi.read_container(self.file, bbi.BIGBED_MAGIC)
-            batches = bbi.bigbed_rows(self.file, container)
-            for key in {*wanted, *self.source.columns}:
-                place = self.source.columns.get(key, key)
-                number = tables.column_of(key, "text", format, self.source.columns).number
-                number = container.fields.index(place) + 1 if place in container.fields else number
-                if number and not 0 < number < 4:
-                    index = number - 4 if number > 0 else number
-                    values[key] = pl.col("rest").list.get(index, null_on_oob=True)
-        if unknown := wanted.keys() - values.keys():
-            known = container.fields if format == "bigBed" else ["score"]
+    def _require(self, wanted: Iterable[str], known: Sequence[str]) -> None:
+        if unknown := set(wanted).difference(known):
             message = f"it has no field {min(unknown)!r}, only: {', '.join(known)}"
             raise InputError(message, self.file.name)
-        for batch in batches:
+
+    def _read_text(self, wanted: dict[str, Kind]) -> Iterator[pl.DataFrame]:
+        format, mapped = self.format, self.source.columns
+        with open_table(self.file.path, self.file.name) as table:
+            if format in ("table", "vcf"):  # lists are often named .vcf, and VCFs anything
+                declared = any(line.startswith("##fileformat=VCF") for line in table.comments[:1])
+                is_vcf = declared or (format == "vcf" and len(table.typical_row) >= 8)
+                format = "vcf" if is_vcf else "table"
+            if self.role == "gene_table":
+                gene = tables.column_of("gene", "text", format, mapped)
+                is_first = format == "table" and "gene" not in {*mapped, *self._extracted}
+                columns = {"gene": replace(gene, number=1)} if is_first else {}
+            else:
+                alleles = self.role == "variants" or format == "vcf"
+                columns = tables.coordinate_columns(table, format, mapped, self._extracted, alleles)
+            if format == "vcf" and self.role != "variants":
+                wanted = {"END": "text", **wanted}
+            yield from tables.read_fields(table, format, mapped, columns, wanted)
+
+    def _read_bigbed(self, wanted: Iterable[str]) -> Iterator[pl.DataFrame]:
+        container = bbi.read_container(self.file, bbi.BIGBED_MAGIC)
+        names = [*container.fields, *tables.FIELDS["bed"][len(container.fields) :]]
+        values = {}
+        for key in {*wanted, *self.source.columns} - {"chrom"}:
+            place = self.source.columns.get(key, key)
+            number = tables.column_of(key, "text", "table", self.source.columns).number
+            number = names.index(place) + 1 if place in names else number
+            if number and not 0 < number < 4:
+                values[key] = pl.col("rest").list.get(number - 4 * (number > 0), null_on_oob=True)
+        self._require(set(wanted) - values.keys(), container.fields or names[:3])
+        for batch in bbi.bigbed_rows(self.file, container):
             batch = batch.with_columns(**values)
-            yield batch.with_columns(
-                convert(
-                    batch,
-                    key,
-                    tables.COORDINATES.get(key, "text"),
-                    self.file.name,
-                    nullable=key not in tables.COORDINATES,
-                )
-                for key in values
-                if batch[key].dtype == pl.String
-            )
+            yield batch.with_columns(convert(batch, key, "text", self.file.name) for key in values)
 
     def _extract(self, batch: pl.DataFrame) -> pl.DataFrame:
         for key, pattern in self.source.extract.items():
@@ -179,11 +164,7 @@ class Rows:
             self.matched[key].update(batch.with_columns(found=values)["found"].unique())
         if self.source.significance:
             # "Pathogenic/Likely_pathogenic|other": each class before any remark must be allowed.
-            allowed = [
-                name
-                for each in self.source.significance
-                for name in _plain_classes(each).split("/")
-            ]
+            allowed = "/".join(self.source.significance).lower().replace(" ", "_").split("/")
             classes = pl.col("CLNSIG").str.to_lowercase().str.replace_all(" ", "_")
             classes = classes.str.replace(r"[|,].*", "").str.split("/")
             batch = self._keep(
@@ -208,6 +189,8 @@ class Rows:
         if "pos" in batch:
             length = pl.col("ref").str.len_bytes().fill_null(1) if "ref" in batch else 1
             end = pl.col("end") if "end" in batch and not alleles else pl.col("pos") - 1 + length
+            if "END" in batch:  # a VCF's structural variants
+                end = pl.max_horizontal(end, pl.col("END").cast(pl.Int64, strict=False))
             batch = batch.with_columns(start=pl.col("pos") - 1, end=end)
         columns = dict.fromkeys(["line", "chrom", "start", "end", *alleles, *self.fields])
         if "chrom2" not in batch:
@@ -215,7 +198,3 @@ class Rows:
         second = batch.with_columns(chrom="chrom2", start="start2", end="end2")
         anchors = pl.concat([batch.select(*columns), second.select(*columns)])
         return anchors.filter(pl.col("chrom").is_not_null(), pl.col("start") != -1)  # unknown ends
-
-
-def _plain_classes(significance: str) -> str:
-    return significance.lower().replace(" ", "_")

@@ -26,7 +26,11 @@ def uses_of(recipe: Recipe) -> dict[str, list[Use]]:
     placed = set(recipe.regions.source_names())
     for name in recipe.regions.links:
         fields[name]["gene"] = "text"
-    for title, feature in recipe.features.items():
+    training = recipe.training
+    for title, feature in [
+        *recipe.features.items(),
+        *(training.compare.items() if training else ()),
+    ]:
         for name, field, numeric in feature.fields():
             _check_field(recipe, title, name, field)
             if feature.op != "value" and (numeric or field not in fields[name]):
@@ -40,7 +44,6 @@ def uses_of(recipe: Recipe) -> dict[str, list[Use]]:
     for name in {*placed, *fields}:
         role: Role = "records" if name in placed else "gene_table"
         uses[name].append(Use(role, tuple(sorted(fields[name].items()))))
-    training = recipe.training
     labels = [training.positives, training.controls, training.holdout] if training else []
     for name in filter(None, labels):
         if name not in recipe.sources:

@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,8 @@ from regscore.contigs import Contigs, contig_of
 from regscore.errors import AssemblyError
 from regscore.intervals import Intervals
 from regscore.lookup.assembly import MAX_MISMATCH_SHARE, MIN_CHECKED
+from regscore.lookup.changes import shared_ends
+from regscore.lookup.texts import Texts
 from regscore.tables import refuse_rows
 from regscore_builder.sources.genome import Reference
 from regscore_builder.sources.placing import WRONG_ASSEMBLY
@@ -49,21 +49,21 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
     dropped["alleles that are symbolic, ambiguous or equal to REF"] += len(odd)
     rows = rows.filter(plain).select("line", "start", "ref", "alt")
     longer = (ref.str.len_bytes() > 1) | (alt.str.len_bytes() > 1)
-    trimmed = [_trimmed(*row) for row in rows.filter(longer).iter_rows()]
-    rows = pl.concat([rows.filter(~longer), pl.DataFrame(trimmed, rows.schema, orient="row")])
+    rows = pl.concat([rows.filter(~longer), _trimmed(rows.filter(longer))])
     return rows.with_columns(end=pl.col("start") + ref.str.len_bytes().clip(1))
 
 
-def _trimmed(line: int, start: int, ref: str, alt: str) -> tuple[int, int, str, str]:
-    suffix = _shared(ref[::-1], alt[::-1])
-    ref, alt = ref[: len(ref) - suffix], alt[: len(alt) - suffix]
-    prefix = _shared(ref, alt)
-    return line, start + prefix, ref[prefix:], alt[prefix:]
-
-
-def _shared(ref: str, alt: str) -> int:
-    """How many bases the two start with in common."""
-    return sum(takewhile(bool, map(eq, ref, alt)))
+def _trimmed(rows: pl.DataFrame) -> pl.DataFrame:
+    prefix, suffix = map(
+        pl.Series, shared_ends(*(Texts.of(rows[key].to_list()) for key in ("ref", "alt")))
+    )
+    return rows.with_columns(
+        (
+            pl.col(key).str.slice(prefix, pl.col(key).str.len_bytes() - prefix - suffix)
+            for key in ("ref", "alt")
+        ),
+        start=pl.col("start") + prefix,
+    )
 
 
 def to_forward_strand(lifted: pl.DataFrame) -> pl.DataFrame:

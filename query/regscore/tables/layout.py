@@ -16,6 +16,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATOR = re.compile(r"[,;]|(?<=[^ ]) (?! *[,;])")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _BROWSER_LINE = re.compile(r"track +\w+=|track\t\w+=|track\s*$|browser\s")
+_CHROMOSOME = re.compile(r"(chr)?(\d+|[XY]|MT?)", re.IGNORECASE)
 _BLANK = re.compile(r'[\s,;"]*')
 
 
@@ -48,6 +49,11 @@ class Layout:
     width: int
     first_line: int  # where the data starts
     indices: dict[str, int]  # of the requested columns that are present
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a column too many is a fault. Only BED and its kin have rows of any length."""
+        return bool(self.header) or self.separator != "\t"
 
 
 def likely_separators(rows: Sequence[Line]) -> list[str]:
@@ -188,6 +194,8 @@ def _check_no_row_is_skipped(
             numeric = [bool(_NUMBER.fullmatch(a)) or a in MISSING_NUMBERS for a in anchors if a]
             if separator == layout.separator != " ":
                 is_data = any(numeric) and (len(fields) >= layout.width or not layout.header)
+                # With one number a row, a fault in it leaves only the contig to go by.
+                is_data |= len(anchors) == 1 and bool(_CHROMOSOME.fullmatch(fields[0]))
             else:
                 is_data = bool(numeric) and all(numeric) and len(fields) == layout.width
             if is_data:

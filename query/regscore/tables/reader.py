@@ -16,7 +16,7 @@ from regscore.errors import InputError
 from regscore.tables.columns import Column, Columns, Kind
 from regscore.tables.layout import SEPARATOR_NAMES, Layout, Line, find_layout, likely_separators
 from regscore.tables.streams import Source, name_of, open_bytes, read_blocks
-from regscore.tables.values import convert, refuse_rows
+from regscore.tables.values import convert, refuse_rows, run_heads
 
 HEAD_ROWS = 50  # titles and the header must be among these, comments aside
 _HEAD_REMARKS = 1000
@@ -177,8 +177,7 @@ def _with_tabs(block: bytes, first: int, separator: str, name: str) -> bytes:
 
 def _split(block: bytes, first: int, layout: Layout) -> pl.DataFrame:
     """The data rows of a block as text, in columns named by index."""
-    # A separator other than tab may be inside a value, which shows as a column too many.
-    overflow = [] if layout.separator == "\t" else [layout.width]
+    overflow = [layout.width] if layout.is_strict else []
     wanted = sorted({0, *layout.indices.values(), *overflow})
     rows = pl.read_csv(
         # A first row of our own fixes the width, and hides text that looks like a zlib header.
@@ -189,29 +188,32 @@ def _split(block: bytes, first: int, layout: Layout) -> pl.DataFrame:
         schema={str(index): pl.String for index in range(wanted[-1] + 1)},
         columns=wanted,
         truncate_ragged_lines=True,
-        encoding="utf8-lossy",
+        encoding="utf8" if block.isascii() else "utf8-lossy",  # the first is faster
     )[1:]
-    skip = pl.col("0").str.contains(_REMARK)
-    if layout.header:  # joined files repeat it
-        skip |= pl.all_horizontal(
-            pl.col(str(index)).str.strip_chars(' "') == layout.header[index]
-            for index in {0, *layout.indices.values()}
-        )
     rows = rows.with_columns(line=pl.int_range(first, first + rows.height))
-    blank = pl.col("0").str.strip_chars(' "').fill_null("") == ""
-    if rows.select(blank.any()).item():
-        skip |= pl.all_horizontal(pl.exclude("line").str.strip_chars(' "').fill_null("") == "")
-    return rows.filter(~skip.fill_null(False))
+    cells = {index: pl.col(str(index)).str.strip_chars(' "').fill_null("") for index in wanted}
+    remark = pl.col("0").str.contains(_REMARK).fill_null(False)
+    if (
+        not run_heads(rows["0"])
+        .to_frame()
+        .select((remark | cells[0].is_in(["", *layout.header[:1]])).any())
+        .item()
+    ):
+        return rows
+    skip = remark | pl.all_horizontal(cell == "" for cell in cells.values())
+    if layout.header:  # joined files repeat it
+        skip |= pl.all_horizontal(cells[i] == layout.header[i] for i in wanted if i < layout.width)
+    return rows.filter(~skip)
 
 
 def _check_widths(
     rows: pl.DataFrame, block: bytes, first: int, layout: Layout, columns: Columns, name: str
 ) -> None:
     separators = SEPARATOR_NAMES[layout.separator]
-    if layout.separator != "\t":
+    if layout.is_strict:
         message = (
             f"this row has more than the table's {layout.width} columns; "
-            f"quote values that hold {separators}, or separate columns with tabs"
+            f"name every column in the header, and look for {separators} inside a value"
         )
         refuse_rows(rows, pl.col(str(layout.width)).str.strip_chars() != "", message, name)
     needed = max((i for key, i in layout.indices.items() if not columns[key].optional), default=0)

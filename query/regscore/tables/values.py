@@ -37,9 +37,8 @@ def convert(
     """A text column of `frame` as `kind`, with nulls for missing values."""
     text = frame[column]
     if kind == "text":
-        values = text.str.strip_chars(' "\xa0')
-        missing = values.is_in(MISSING_TEXT)
-        values = values.set(missing, None) if missing.any() else values
+        heads = run_heads(text)
+        values = text if _cleaned(heads).equals(heads) else _cleaned(text)
     else:
         values = text.cast(pl.Int64 if kind == "integer" else pl.Float64, strict=False)
         if values.null_count() > text.null_count() or not values.is_finite().all():
@@ -49,6 +48,17 @@ def convert(
             f"{column} is missing", path, frame["line"][values.is_null().arg_max() or 0]
         )
     return values
+
+
+def run_heads(values: pl.Series) -> pl.Series:
+    """The first of each run of equal values: few to examine, in a column such as the contig."""
+    return pl.concat([values[:1], values[1:].filter(values[1:].ne_missing(values[:-1]))])
+
+
+def _cleaned(text: pl.Series) -> pl.Series:
+    values = text.str.strip_chars(' "\xa0')
+    missing = values.is_in(MISSING_TEXT)
+    return values.set(missing, None) if missing.any() else values
 
 
 def _unusual_numbers(
@@ -65,15 +75,18 @@ def _unusual_numbers(
             message = "{column} {text!r} is ambiguous; write it without the comma"
             refuse_rows(rows, either, message, path)
         value = pl.when(grouped).then(value.str.replace_all(",", "")).otherwise(value)
-    value = value.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if not text.str.contains(r"\.\d").any():  # beside decimal points, 1,2 is a list
+        value = value.str.replace(",", ".", literal=True)
+    value = value.cast(pl.Float64, strict=False)
     present = ~pl.col("text").is_in(MISSING_NUMBERS)
     rows = rows.with_columns(value=pl.when(present).then(value))
     value = pl.col("value")
     bad = present & ~value.is_finite().fill_null(False)
-    refuse_rows(rows, bad, "{column} should be a finite number, not {text!r}", path)
     if kind == "number":
+        refuse_rows(rows, bad, "{column} should be a finite number, not {text!r}", path)
         return rows["value"].alias(column)
-    bad = (value != value.floor()) | (value.abs() > _LARGEST_EXACT)
+    bad |= (value != value.floor()) | (value.abs() > _LARGEST_EXACT)
+    bad |= pl.col("text").str.contains(r"^[1-9]\d{0,2}\.000$")  # may mean thousands
     refuse_rows(rows, bad, "{column} should be a whole number, not {text!r}", path)
     # R's 1.2e+07 is exact; a spreadsheet's 1.23E+08 has lost its last digits.
     parts = pl.col("text").str.extract_groups(r"^\d[.,](\d+)E\+(\d{1,2})$").struct

@@ -15,6 +15,7 @@ from regscore.tables import (
     START,
     Column,
     Table,
+    refuse_rows,
     variant_columns,
 )
 from regscore.tables.columns import ALT_NAMES, REF_NAMES, Kind
@@ -27,7 +28,6 @@ _BROAD_PEAK = (*_BED, "signalValue", "pValue", "qValue")
 _GFF = ("chrom", "source", "type", "pos", "end", "score", "strand", "phase", "attributes")
 FIELDS: dict[str, tuple[str, ...]] = {
     "bed": _BED12,
-    "bigBed": _BED12,
     "broadPeak": _BROAD_PEAK,
     "narrowPeak": (*_BROAD_PEAK, "peak"),
     "bedGraph": ("chrom", "start", "end", "score"),
@@ -131,7 +131,12 @@ def read_fields(
         raise InputError(f"{error.message}. {advice}", table.name, error.line) from None
     value: Callable[[str], pl.Expr] = _info if format == "vcf" else attribute
     for batch in table.batches(columns):
-        yield batch.with_columns(**{field: value(key) for field, key in keys.items()})
+        batch = batch.with_columns(**{field: value(key) for field, key in keys.items()})
+        for field in (field for field in keys if fields[field] == "number"):
+            message = "{field} is a list here, not one number. Give each allele a row of its own"
+            listed = pl.col(field).str.contains(",")
+            refuse_rows(batch.with_columns(field=pl.lit(field)), listed, message, table.name)
+        yield batch
 
 
 def attribute(key: str) -> pl.Expr:
