@@ -89,10 +89,10 @@ def test_planted_clusters_are_found_and_none_is_tiny():
     kinds = np.repeat([0, 1, 2], [20, 40, 10])
     contributions = np.eye(3)[kinds] + random.normal(0, 0.05, (70, 3))
     features = np.vstack([np.eye(3)[kinds], np.zeros((100, 3))]).astype(np.float32)
-    arguments = (kinds == 1, np.arange(70), features, list("abc"), 0)
+    arguments = (np.array([0.2, 0.5, np.nan])[kinds], 0.5, np.arange(70), features, list("abc"), 0)
     found, numbers = cluster_positives(contributions, *arguments)
     assert numbers.tolist() == np.array([2, 1, 3])[kinds].tolist()
-    assert [cluster.above_threshold for cluster in found.clusters] == [1, 0, 0]
+    assert [cluster.above_threshold for cluster in found.clusters] == [1, 0, None]
     assert found.clusters[0].effect_sizes["b"] == pytest.approx(np.pi)
     contributions[0] = 1000
     assert cluster_positives(contributions, *arguments)[0] is None

@@ -107,8 +107,8 @@ def test_a_real_signal_is_found_and_no_cytoband_spans_folds(folder):
     assert rows["fold"].n_unique() == 10
     assert metrics["roc_auc"] == pytest.approx(roc_auc_score(rows["label"], rows["score"]))
     assert metrics["roc_auc"] > 0.72
-    assert metrics["best_single_features"] == {"signal": 10}
-    from_tss = (rows["pos"].to_numpy()[:, None] - np.arange(10_001, 10**6, 50_000)).__abs__().min(1)
+    assert metrics["best_single_feature"] == "signal"
+    from_tss = np.abs(rows["pos"].to_numpy()[:, None] - np.arange(10_001, 10**6, 50_000)).min(1)
     baselines = metrics["baselines"]["rivals"]
     assert baselines["tss_distance"]["roc_auc"] == pytest.approx(
         roc_auc_score(rows["label"], -from_tss)
@@ -148,7 +148,7 @@ def test_labels_shuffled_among_neighbourhoods_give_chance(folder, model):
 
 @pytest.mark.parametrize("sampling", ["adjusted", "stratified", "matched"])
 def test_a_folds_model_ignores_everything_in_the_fold(folder, sampling, tmp_path):
-    """Other labels and features in the held-out chromosome change neither the draw nor the model."""
+    """Other labels and features in the held-out part change neither the draw nor the model."""
 
     def scores_of_shared_rows(name, positives, controls):
         training = f'sampling = "{sampling}"\nvalidation = "arms"\ntest_arms = ["4"]'

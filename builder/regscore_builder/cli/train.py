@@ -113,9 +113,9 @@ def command(
 
     layout = TableLayout(**{name: given.pop(name) for name in _TABLE_ONLY})
     changes = {name: value for name, value in given.items() if value is not None}
-    standalone.check_folder(output, table)
     with ExitStack() as stack:
         if table:
+            standalone.check_folder(output, [table])
             settings = standalone.changed_model(None, changes)
             dataset = dataset_from_table(table, layout, settings)
             workers = stack.enter_context(start_workers(worker_count, scheduler))

@@ -54,7 +54,7 @@ class Curve:
     def precision_on_grid(self, prevalence: float) -> NDArray[np.float64]:
         """The precision at the highest threshold that reaches each recall of GRID."""
         reached = np.searchsorted(self.recall, np.maximum(GRID, np.finfo(float).tiny))
-        return self.precision(prevalence)[reached]
+        return np.asarray(self.precision(prevalence)[reached])
 
 
 class Ranking:

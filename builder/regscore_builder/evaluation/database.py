@@ -73,7 +73,7 @@ def evaluate_database(
 
     variants = draw.variants()
     labels, alleles = variants["label"].to_numpy(), named(variants, contigs)
-    found = score_columns(store, *alleles.get_columns(), None)
+    found = _look_up(store, alleles)
     unit = "cytoband" if len(landmarks.band_starts) else "chromosome"
     predictions = Predictions(
         labels, found["score"].to_numpy(), None, variants["band"].to_numpy(), unit
@@ -158,6 +158,11 @@ def _scored(
     return lambda: map(pl.read_parquet, folder.iterdir())
 
 
+def _look_up(store: Store, alleles: pl.DataFrame) -> pl.DataFrame:
+    chroms, positions, refs, alts = alleles.get_columns()
+    return score_columns(store, chroms, positions, refs, alts, None)
+
+
 def _loci(variants: pl.DataFrame, contigs: Contigs) -> NDArray[np.int64]:
     index = {name: contigs.index(name) for name in variants["chrom"].unique()}
     return to_loci(variants["chrom"].replace_strict(index), variants["pos"] - 1)
@@ -167,7 +172,7 @@ def _other_scores(others: Sequence[Store], alleles: pl.DataFrame) -> Mapping[str
     scores: dict[str, NDArray[Any]] = {}
     for number, other in enumerate(others, 1):
         name = other.about.name
-        found = score_columns(other, *alleles.get_columns(), None)
+        found = _look_up(other, alleles)
         # Published percentiles can be finer than the four decimals of a stored score.
         scores[f"{name} ({number})" if name in scores else name] = found["percentile"].to_numpy()
     return scores

@@ -19,7 +19,7 @@ def render_report(results: Results) -> str:
     environment.filters |= {
         "figure": lambda value: "n/a" if value is None else f"{value:.3f}",
         "thousands": "{:,}".format,
-        "percent": "{:.1%}".format,
+        "percent": lambda value: "n/a" if value is None else f"{value:.1%}",
         "shade": _shade,
     }
     template = environment.get_template("report.html")

@@ -90,7 +90,7 @@ class Importance(BaseModel):
 
 class Cluster(BaseModel):
     positives: int
-    above_threshold: float
+    above_threshold: float | None
     contributions: dict[str, float]
     effect_sizes: dict[str, float | None]
 
@@ -147,7 +147,7 @@ class Results(BaseModel):
     filters: dict[str, dict[str, int]] | None = None
     biotypes: dict[str, dict[str, int]] | None = None
     baselines: Comparison | None = None
-    best_single_features: dict[str, int] | None = None
+    best_single_feature: str | None = None
     other_scores: Comparison | None = None
     sampling_schemes: SchemeTable | None = None
     ablation: Ablation | None = None

@@ -36,28 +36,28 @@ class ModelSettings(Section):
     """Unset hyperparameters are FINSURF's for a forest, and ncER's for XGBoost."""
 
     kind: Literal["random_forest", "xgboost"] = "random_forest"
-    trees: int | None = Field(None, ge=1, le=MAX_TREES)
+    trees: int | None = Field(default=None, ge=1, le=MAX_TREES)
     """1,000 for a forest and 32 for XGBoost."""
-    max_depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
+    max_depth: int | None = Field(default=None, ge=1, le=MAX_DEPTH)
     """15 for a forest and 31 for XGBoost."""
-    seed: int = Field(0, ge=0, le=MAX_SEED)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """Fixes the draw of controls, the folds and the trees."""
-    search: int = Field(0, ge=0, le=MAX_CANDIDATES)
+    search: int = Field(default=0, ge=0, le=MAX_CANDIDATES)
     """How many random sets of hyperparameters to try against these, in a nested search."""
     path: Location | None = None
     """A trained model to use: the folder that `regscore train` wrote, or an XGBoost JSON file."""
-    min_samples_leaf: int | None = Field(None, ge=1)
+    min_samples_leaf: int | None = Field(default=None, ge=1)
     """Forest: the fewest distinct variants in a leaf."""
-    max_features: float | None = Field(None, gt=0, le=1)
+    max_features: float | None = Field(default=None, gt=0, le=1)
     """Forest: the share of the features that a split tries. The default is their square root."""
-    learning_rate: float | None = Field(None, gt=0, le=1)
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
     """XGBoost, like the keys that follow."""
-    min_child_weight: float | None = Field(None, ge=0, le=1e9)
-    gamma: float | None = Field(None, ge=0, le=1e9)
-    subsample: float | None = Field(None, gt=0, le=1)
-    colsample_bytree: float | None = Field(None, gt=0, le=1)
-    reg_alpha: float | None = Field(None, ge=0, le=1e9)
-    scale_pos_weight: float | None = Field(None, gt=0, le=1e9)
+    min_child_weight: float | None = Field(default=None, ge=0, le=1e9)
+    gamma: float | None = Field(default=None, ge=0, le=1e9)
+    subsample: float | None = Field(default=None, gt=0, le=1)
+    colsample_bytree: float | None = Field(default=None, gt=0, le=1)
+    reg_alpha: float | None = Field(default=None, ge=0, le=1e9)
+    scale_pos_weight: float | None = Field(default=None, gt=0, le=1e9)
 
     def hyperparameters(self) -> dict[str, Any]:
         given = self.model_dump(exclude={"kind", "seed", "search", "path"}, exclude_none=True)

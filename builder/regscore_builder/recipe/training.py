@@ -24,17 +24,19 @@ class Training(Section):
     """A source whose variants, and every variant within 1 kb of one, stay out of training."""
     sampling: Scheme = "adjusted"
     """How controls are drawn."""
-    match: list[Literal["biotype", "allele"]] = Field(["biotype"], min_length=1, max_length=2)
+    match: list[Literal["biotype", "allele"]] = Field(
+        default=["biotype"], min_length=1, max_length=2
+    )
     """The classes whose proportions `stratified` sampling takes from the positives."""
-    max_controls: int = Field(1_000_000, ge=1)
+    max_controls: int = Field(default=1_000_000, ge=1)
     """The most controls that `adjusted`, `stratified` and `random` sampling draw."""
     conflicts: Literal["refuse", "drop"] = "refuse"
     """Whether a variant in both classes is an error, or is taken out of the controls."""
     validation: Literal["cytoband", "chromosome", "arms"] | None = None
     """What folds keep together. The default is the cytoband, or without those the chromosome."""
-    folds: int | None = Field(None, ge=2, le=MAX_FOLDS)
+    folds: int | None = Field(default=None, ge=2, le=MAX_FOLDS)
     """The default is ten, or one for each group that holds positives if those are fewer."""
-    test_arms: list[str] = Field(["1p", "6q", "10", "19p", "Xq"], min_length=1)
+    test_arms: list[str] = Field(default=["1p", "6q", "10", "19p", "Xq"], min_length=1)
     """The arms and chromosomes that `validation = "arms"` holds out. The default is ncER's."""
     compare: dict[Name, Feature] = {}
     """Other scores to report beside the model, written like features. Higher is more damaging."""

@@ -45,7 +45,7 @@ def train_for_build(
     """Without `report` there is no validation, and so no threshold; the model is the same."""
     if recipe.model.path:
         return _brought(recipe, inputs, annotator, work, report)
-    others = other_scores(recipe, work, workers) if report else None
+    others = other_scores(recipe, inputs, work, workers) if report else None
 
     def train(folder: Path) -> None:
         selection = select_variants(recipe, inputs, report)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regscore_builder.features import Annotator, prepare_annotator
 from regscore_builder.recipe import Recipe
-from regscore_builder.sources import Inputs, load_inputs
+from regscore_builder.sources import Inputs
 from regscore_builder.training.dataset import Column, Dataset
 from regscore_builder.training.estimators import FOREST
 from regscore_builder.training.labels import biotype_counts, named
@@ -30,12 +30,12 @@ def columns_of(recipe: Recipe, annotator: Annotator) -> list[Column]:
     return columns
 
 
-def other_scores(recipe: Recipe, work: Work, workers: Workers) -> Annotator | None:
+def other_scores(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -> Annotator | None:
     """An annotator whose features are the scores under `[training.compare]`."""
     if not recipe.training or not recipe.training.compare:
         return None
     scores = recipe.model_copy(update={"features": recipe.training.compare})
-    return prepare_annotator(scores, load_inputs(scores, work, workers), work, workers)
+    return prepare_annotator(scores, inputs, work, workers)
 
 
 def dataset_of(

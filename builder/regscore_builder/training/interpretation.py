@@ -43,10 +43,10 @@ def out_of_bag_contributions(
     return np.concatenate(baselines), np.concatenate(gains)
 
 
-@threadpool_limits.wrap(1)  # k-means would sum in another order on a machine with more cores
 def cluster_positives(
     contributions: NDArray[np.float64],
-    called: NDArray[np.bool_],
+    held_out: NDArray[Any],
+    threshold: float,
     rows: NDArray[np.int64],
     features: NDArray[np.float32],
     names: list[str],
@@ -54,12 +54,14 @@ def cluster_positives(
 ) -> tuple[Clustering | None, NDArray[np.int64]]:
     """K-means of the contributions of the positives at `rows`, and each one's cluster from 1.
 
+    `held_out` has their cross-validated scores: out-of-bag trees have seen their neighbours.
     Effect sizes compare a cluster's `features` with those of every other training variant.
     """
     most = min(len(np.unique(contributions, axis=0)), len(rows) // SMALLEST_CLUSTER)
     silhouettes, assignments = {}, {}
     for count in (count for count in CLUSTER_COUNTS if count <= most):
-        assigned = KMeans(count, n_init=3, random_state=seed).fit_predict(contributions)
+        with threadpool_limits(1):  # more cores would sum in another order
+            assigned = KMeans(count, n_init=3, random_state=seed).fit_predict(contributions)
         if np.bincount(assigned, minlength=count).min() >= SMALLEST_CLUSTER:
             assignments[count] = assigned
             silhouettes[count] = silhouette_score(
@@ -75,6 +77,7 @@ def cluster_positives(
     for number, label in enumerate(np.argsort(-np.bincount(assigned), kind="stable"), 1):
         members = assigned == label
         numbers[members] = number
+        tested = held_out[members & ~np.isnan(held_out)]
         sizes = [
             effect_size(column[rows[members]], np.delete(column, rows[members]), is_binary)
             for column, is_binary in zip(columns, binary, strict=True)
@@ -82,7 +85,7 @@ def cluster_positives(
         clusters.append(
             Cluster(
                 positives=members.sum(),
-                above_threshold=called[members].mean(),
+                above_threshold=(tested >= threshold).mean() if len(tested) else None,
                 contributions=dict(zip(names, contributions[members].mean(axis=0), strict=True)),
                 effect_sizes=dict(zip(names, sizes, strict=True)),
             )

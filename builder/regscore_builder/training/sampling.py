@@ -111,7 +111,7 @@ class Sampler:
         """The class of each variant, or for `matched` its biotype and then its splice distance."""
         if self.scheme == "matched":
             biotypes = variants["biotype"].to_numpy().astype(np.int64)
-            return biotypes * 2 * NOWHERE + variants["splice_distance"].to_numpy()
+            return np.asarray(biotypes * 2 * NOWHERE + variants["splice_distance"].to_numpy())
         keys = np.zeros(len(variants), np.int64)
         classes = {"random": (), "adjusted": ("biotype",), "stratified": self.match}[self.scheme]
         for name in classes:
@@ -161,7 +161,9 @@ class Sampler:
 def priorities(loci: NDArray[np.int64], alts: NDArray[Any], seed: int) -> NDArray[np.uint64]:
     """SplitMix64's finaliser. It is one-to-one, so a priority also identifies its variant."""
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    mixed = (loci.astype(np.uint64) << np.uint64(3) | alts.astype(np.uint64)) + salt
+    mixed: NDArray[np.uint64] = (
+        loci.astype(np.uint64) << np.uint64(3) | alts.astype(np.uint64)
+    ) + salt
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
     return mixed

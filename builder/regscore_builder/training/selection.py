@@ -78,11 +78,11 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
             groups = band_groups[positives["band"].to_numpy()]
             dealt = deal_groups(groups, len(band_groups), training.folds, seed, group_name)
             band_folds = dealt[band_groups]
-        for scheme in COMPARED_SCHEMES:
-            if keys := training.lacking(scheme, recipe.genome):
-                unavailable[str(scheme)] = f"it needs {' and '.join(keys)}"
-            elif scheme != training.sampling:
-                samplers.append(Sampler(scheme, (), COMPARED_PER_POSITIVE))
+        for other in COMPARED_SCHEMES:
+            if keys := training.lacking(other, recipe.genome):
+                unavailable[str(other)] = f"it needs {' and '.join(keys)}"
+            elif other != training.sampling:
+                samplers.append(Sampler(other, (), COMPARED_PER_POSITIVE))
 
     positives, shortlists = screen.shortlist(positives, pool, samplers, band_folds)
     folds = range(band_folds.max() + 1)
@@ -94,8 +94,8 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
         if shortage := _shortage(whole):
             if not drawn:
                 raise InputError(
-                    f'"{sampler.scheme}" sampling leaves fewer controls than positives: {shortage} '
-                    f"({screen.describe()}). Add controls, or choose another [training] sampling"
+                    f'"{sampler.scheme}" sampling leaves fewer controls than positives: '
+                    f"{shortage}. Add controls, or choose another [training] sampling"
                 )
             unavailable[sampler.scheme] = f"it leaves {shortage}"
             continue

@@ -15,6 +15,7 @@ from regscore_builder.recipe.model import ModelSettings
 from regscore_builder.recipe.section import suggestion
 from regscore_builder.recipe.training import Scheme
 from regscore_builder.sources import load_inputs
+from regscore_builder.sources.uses import locations_of
 from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.from_recipe import dataset_of, other_scores
 from regscore_builder.training.selection import select_variants
@@ -34,8 +35,8 @@ _FILES = (
 )
 
 
-def check_folder(output: Path, table: Path | None) -> None:
-    outputs.check_outputs([output / name for name in _FILES], [table] if table else [])
+def check_folder(output: Path, inputs: list[Path]) -> None:
+    outputs.check_outputs([output / name for name in _FILES], inputs)
 
 
 def changed_model(settings: ModelSettings | None, changes: dict[str, Any]) -> ModelSettings:
@@ -66,12 +67,15 @@ def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> R
 
 
 def recipe_dataset(recipe: Recipe, output: Path, workers: Workers) -> Dataset:
+    check_folder(output, [recipe.folder / location for location in locations_of(recipe)])
     work = work_beside(output)
     workers.require_visible([recipe.path])
     inputs = load_inputs(recipe, work, workers)
     selection = select_variants(recipe, inputs, validate=True)
     annotator = prepare_annotator(recipe, inputs, work, workers)
-    return dataset_of(recipe, inputs, annotator, selection, other_scores(recipe, work, workers))
+    return dataset_of(
+        recipe, inputs, annotator, selection, other_scores(recipe, inputs, work, workers)
+    )
 
 
 def train_into(

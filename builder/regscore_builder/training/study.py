@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from regscore.model import Model
 from regscore.model.trees import logistic
@@ -110,17 +110,15 @@ class Study:
                 candidates=self.settings.search + 1, final=final, by_fold=chosen
             )
 
-        baselines, best_features = validation.baselines()
-        results.best_single_features = dict(Counter(best_features).most_common())
-        results.baselines, results.other_scores = (
-            predictions.compare({name: each[tested] for name, each in rivals.items()}, prevalence)
-            for rivals in (baselines, dataset.other_scores)
-        )
+        baselines, results.best_single_feature = validation.baselines()
+        results.baselines = predictions.compare(baselines, prevalence)
+        others = {name: each[tested] for name, each in dataset.other_scores.items()}
+        results.other_scores = predictions.compare(others, prevalence)
         if dataset.other_scores and not results.other_scores:
             results.notes.append("No positives, or no controls, have all of the other scores.")
         results.sampling_schemes, results.ablation = validation.comparisons()
         results.importances = importances(fitted.estimator, dataset.columns)
-        contributions = self._explain(fitted, validation, results, explain_controls)
+        contributions = self._explain(fitted, validation, scores, results, explain_controls)
         table = dataset.variants.with_columns(
             label=split.labels.astype(np.int8),
             fold=pl.Series(fold_names).replace("", None),
@@ -134,7 +132,12 @@ class Study:
         return best_learners(learner, settings.search, self.fits, scheme, folds, self.workers)
 
     def _explain(
-        self, fitted: Fitted, validation: Validation, results: Results, explain_controls: bool
+        self,
+        fitted: Fitted,
+        validation: Validation,
+        held_out: NDArray[np.float32],
+        results: Results,
+        explain_controls: bool,
     ) -> pl.DataFrame:
         """Contributions from trees that never saw the variant. Adds the clusters to `results`."""
         dataset, training = self.dataset, self.dataset.split.training()
@@ -152,7 +155,8 @@ class Study:
         clusters = np.zeros(len(rows), np.int64)
         results.clustering, clusters[clustered] = cluster_positives(
             gains[clustered],
-            scores[clustered] >= results.threshold,
+            held_out[training[rows[clustered]]],
+            results.threshold,
             rows[clustered],
             features,
             dataset.names,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regscore_builder.evaluation.curves import Ranking
 from regscore_builder.evaluation.metrics import BEST_FEATURE, TSS_DISTANCE, accuracy
 from regscore_builder.evaluation.results import Ablation, Accuracy, SchemeTable
 from regscore_builder.training.dataset import WHOLE, Dataset
@@ -30,7 +31,7 @@ class Validation:
     def scores(self) -> NDArray[np.float32]:
         """Each row's score from the model that never saw its fold; NaN if it is in none."""
         scheme = self.dataset.split.scheme
-        return self._held_out(self.learners, [(scheme, None)], "Cross-validating")[0]
+        return self._held_out(self.learners, [(scheme, None)], "Cross-validating").ravel()
 
     def contributions(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each row's baseline and contributions, likewise."""
@@ -42,26 +43,21 @@ class Validation:
             baselines[split.folds == fold], gains[split.folds == fold] = found
         return baselines, gains
 
-    def baselines(self) -> tuple[dict[str, NDArray[Any]], list[str]]:
-        """What needs no model, and the single feature that each training fold found best."""
-        dataset, split = self.dataset, self.dataset.split
-        scores, chosen = np.full(len(split.labels), np.nan), []
-        for fold in range(len(self.learners)):
-            rows = split.training(fold)
-            labels, known = split.labels[rows], dataset.features[rows]
-            medians = training_medians(known, np.ones(known.shape[1], bool))
-            columns = np.ascontiguousarray(filled(known, medians).T)
-            roc_aucs = np.array([_ranks(each[labels], each[~labels]).mean() for each in columns])
-            best = int(np.abs(roc_aucs - 0.5).argmax())
-            tested = filled(dataset.features[split.folds == fold], medians)[:, best]
-            # Ranks among the training controls put folds that chose differently on one scale.
-            ranks = _ranks(tested, columns[best][~labels])
-            scores[split.folds == fold] = ranks if roc_aucs[best] >= 0.5 else 1 - ranks
-            chosen.append(dataset.names[best])
-        baselines: dict[str, NDArray[Any]] = {BEST_FEATURE: scores}
+    def baselines(self) -> tuple[dict[str, NDArray[Any]], str]:
+        """What needs no model, and the name of the best single feature.
+
+        The feature and its sign are chosen on the tested variants, which favours the baseline.
+        """
+        dataset, rows = self.dataset, self.dataset.split.tested()
+        labels, features = dataset.split.labels[rows], dataset.features[rows]
+        medians = training_medians(features, np.ones(features.shape[1], bool))
+        columns = filled(features, medians).T
+        leads = np.array([Ranking(labels, column).curve().roc_auc() - 0.5 for column in columns])
+        best = int(np.abs(leads).argmax())
+        baselines = {BEST_FEATURE: np.copysign(1, leads[best]) * columns[best]}
         if dataset.tss_distance is not None:
-            baselines[TSS_DISTANCE] = -dataset.tss_distance
-        return baselines, chosen
+            baselines[TSS_DISTANCE] = -dataset.tss_distance[rows]
+        return baselines, dataset.names[best]
 
     def comparisons(self) -> tuple[SchemeTable | None, Ablation | None]:
         """Sampling schemes against each other, and the model without or on each feature group."""
@@ -122,10 +118,3 @@ class Validation:
             model, fold = divmod(index, len(learners))
             scores[model, folds == fold] = found
         return scores
-
-
-def _ranks(values: NDArray[np.float32], controls: NDArray[np.float32]) -> NDArray[np.float64]:
-    """The share of the controls below each value, with ties counting half."""
-    controls = np.sort(controls)
-    doubled = np.searchsorted(controls, values) + np.searchsorted(controls, values, "right")
-    return doubled / (2 * len(controls))
