@@ -81,14 +81,16 @@ def rank_variants(
 ) -> Ranking:
     """Rank a VCF, BCF or list. `top` cuts each table, but not the counts."""
     store = db.store
-    require_genes(panel)
+    if panel and not panel.genes:  # an empty shortlist would read as a negative result
+        reasons = "".join(f"{message}. " for message in panel.messages())
+        raise InputError(f"no listed gene is in the database. {reasons}Give symbols or Ensembl ids")
     with open_variants(source, name, max_bytes) as file:
         candidates = read_candidates(store, file, filters, assembly)
     frame, counts = candidates.frame, candidates.counts
     starts, ends = frame["starts"].to_numpy(), frame["ends"].to_numpy()
     genes = panel.genes if panel else []
     linked = linked_elements(store, genes).overlaps(starts, ends) if panel else True
-    near_gene, distance = nearest_gene(store, genes, starts, ends)
+    near_gene, distance = _nearest_gene(store, genes, starts, ends)
     frame = frame.with_columns(linked=linked, near_gene=near_gene, distance=distance)
 
     # Equal scores are in genome order, so that the result does not depend on the file's order.
@@ -122,18 +124,11 @@ def rank_variants(
     )
 
 
-def require_genes(panel: Panel | None) -> None:
-    """An empty shortlist would read as a negative result."""
-    if panel and not panel.genes:
-        reasons = "".join(f"{message}. " for message in panel.messages())
-        raise InputError(f"no listed gene is in the database. {reasons}Give symbols or Ensembl ids")
-
-
-def nearest_gene(
+def _nearest_gene(
     store: Store, genes: list[str], starts: Int64s, ends: Int64s
 ) -> tuple[pl.Series, pl.Series]:
     """For each span, the nearest of these genes on its contig and the bases between; or nulls."""
-    names, bodies = gene_bodies(store, genes) if genes else ([], None)
+    names, bodies = gene_bodies(store, genes)
     if not bodies:
         none = pl.repeat(None, len(starts), eager=True)
         return none.cast(pl.String), none.cast(pl.Int64)

@@ -33,6 +33,7 @@ def format_of(output: Path | None) -> str:
 
 
 def write_ranking(ranking: Ranking, output: Path) -> None:
+    """Write the format that the suffix names."""
     with result_stream(output, []) as stream:
         stream.writelines(render(ranking, format_of(output)))
 

@@ -8,8 +8,8 @@ import anyio
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from regscore.annotate.reader import stream_of
 from regscore.errors import LimitError
+from regscore.tables.streams import stream_of
 
 Result = TypeVar("Result")
 
