@@ -33,13 +33,13 @@ def hub_files(store: Store, folder: Path, email: str | None) -> dict[str, str]:
         "longLabel": _one_line(labels.long_label or "")
         or f"{about.name}: non-coding variant scores",
         "useOneFile": "on",
-        "email": _one_line(email or "").replace(" ", "") or NO_ADDRESS,
+        "email": _one_line(email or "") or NO_ADDRESS,
         "descriptionUrl": f"{about.name}.about.html",
     }
     stanzas = [hub, _genome(store), *_tracks(store, folder, hub["shortLabel"])]
     for stanza in stanzas:
         if about.simulated and "longLabel" in stanza:
-            stanza["longLabel"] = f"Simulated. {stanza['longLabel']}"
+            stanza["longLabel"] = f"[simulated] {stanza['longLabel']}"
         for setting, length in LABEL_LENGTHS.get(next(iter(stanza)), {}).items():
             stanza[setting] = stanza[setting][:length].rstrip()
     pages = {hub["descriptionUrl"], *(stanza["html"] for stanza in stanzas if "html" in stanza)}

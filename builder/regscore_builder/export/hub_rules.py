@@ -26,7 +26,6 @@ NUMBER = r"-?\d+(\.\d+)?"
 FORMS = {
     "hub": r"\S+",
     "genome": r"\S+",
-    "email": r"[^@\s]+@[^@\s]+",
     "useOneFile": "on",
     "track": r"[A-Za-z][A-Za-z0-9_-]*",
     "type": rf"bigWig( {NUMBER} {NUMBER})?|bigBed( \d+( [+.])?)?|bigInteract",
@@ -96,7 +95,7 @@ def _track_faults(
                 yield f"is not a {kind} file"
             elif kind != "bigWig":
                 fields = re.findall(r"(?m)^\s*\w+\s+(\w+);", file.SQL().decode())
-                needed = INTERACT_FIELDS if kind == "bigInteract" else int([*arguments, 3][0])
+                needed = INTERACT_FIELDS if kind == "bigInteract" else int([*arguments, "3"][0])
                 if len(fields) < needed:
                     yield f"has fewer than {needed} fields"
                 for name in re.findall(r"\$\{?(\w+)", track.get("mouseOver", "")):

@@ -17,8 +17,10 @@ from regscore_builder.workers import Workers
 
 MAX_EXPLAINED_POSITIONS = 20_000_000
 
-# What each file holds, by the end of its name. Longer endings come before those that they end in.
+# What each file holds, by the end of its name. The download page keeps this order.
 DESCRIPTIONS = {
+    "bed.gz": "Transition and transversion scores; equal neighbours share a row",
+    "vcf.gz": "Score and percentile of every SNV, a row for each position",
     "transition.bw": "Scores of transitions (A/G, C/T), as bigWig",
     "transversion.bw": "Scores of transversions, which indels use too, as bigWig",
     "percentile.bed.gz": "Percentile of each base's higher score",
@@ -26,14 +28,12 @@ DESCRIPTIONS = {
     "percentile10.bed.gz": "Percentile of each 10 bp bin",
     "percentile10.bw": "Percentile of each 10 bp bin, as bigWig",
     "elements.bed.gz": "Regulatory elements with their target genes",
-    "bed.gz": "Transition and transversion scores; equal neighbours share a row",
-    "vcf.gz": "Score and percentile of every SNV, a row for each position",
     "remm.tsv.gz": "Each base's higher score, in the layout of Exomiser's ReMM file",
     "features.tsv.gz": "Features of chosen regions",
     "contributions.tsv.gz": "Each feature's contribution to the scores of chosen regions",
-    "bcftools.sh": "Runs bcftools annotate with this file",
+    "bcftools.sh": "Runs bcftools annotate",
     "vcfanno.toml": "Settings for vcfanno",
-    "vep.sh": "Runs Ensembl VEP with this file as a custom annotation",
+    "vep.sh": "Runs Ensembl VEP with the scores as a custom annotation",
     "exomiser.properties": "Settings for Exomiser",
 }
 

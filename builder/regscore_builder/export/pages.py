@@ -45,15 +45,17 @@ def settings_of(kind: str, store: Store, contigs: Contigs) -> dict[str, str]:
 def write_download_page(store: Store, release: Path) -> str:
     """List what the release holds now, and return the page's name."""
     sizes = {path.name: path.stat().st_size for path in sorted(release.glob(f"{DOWNLOADS}/*"))}
+    endings = {name: _ending(name.removeprefix(store.about.name)) for name in sizes}
     files = [
         {
             "name": name,
-            "size": size,
+            "size": sizes[name],
             "about": about,
             "indexes": [index for index in (f"{name}.tbi", f"{name}.csi") if index in sizes],
         }
-        for name, size in sizes.items()
-        if (about := _description(name.removeprefix(store.about.name)))
+        for ending, about in DESCRIPTIONS.items()
+        for name in sizes
+        if endings[name] == ending
     ]
     text = render(
         PAGE,
@@ -67,5 +69,5 @@ def write_download_page(store: Store, release: Path) -> str:
     return PAGE
 
 
-def _description(name: str) -> str | None:
-    return next((text for end, text in DESCRIPTIONS.items() if name.endswith(f".{end}")), None)
+def _ending(name: str) -> str:
+    return max((end for end in DESCRIPTIONS if name.endswith(f".{end}")), key=len, default="")

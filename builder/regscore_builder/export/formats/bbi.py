@@ -40,9 +40,14 @@ class Blocks:
     largest: int
 
 
-def compress_blocks(raw: Bytes, cuts: Int64s, starts: Int64s, ends: Int64s, items: int) -> Blocks:
+def compress_blocks(
+    raw: Bytes, cuts: Int64s, starts: Int64s, ends: Int64s, items: int, shortest: int = 0
+) -> Blocks:
+    """Blocks of fewer than `shortest` bytes are only wrapped."""
     view = raw.data
-    packed = [deflate.zlib_compress(view[a:b], 1) for a, b in pairwise(cuts.tolist())]
+    packed = [
+        deflate.zlib_compress(view[a:b], int(b - a >= shortest)) for a, b in pairwise(cuts.tolist())
+    ]
     table = np.column_stack([starts, ends, list(map(len, packed))])
     return Blocks(b"".join(packed), table, items, int(np.diff(cuts).max()))
 
@@ -209,7 +214,8 @@ def _nodes(levels: list[np.recarray], at: int) -> Iterator[bytes]:
         at += level.nbytes + 4 * len(firsts)
         if below is not None:
             children = at + np.arange(len(level)) * (4 + FANOUT * below.itemsize)
-            level[f"f{len(level.dtype) - 1}"] = children
+            *_, last = level.dtype.names or ()
+            level[last] = children
         for first in firsts:
             node = level[first : first + FANOUT]
             yield struct.pack("<?xH", below is None, len(node)) + node.tobytes()

@@ -53,11 +53,11 @@ def encode_items(
     )
     # A bigBed's zoom levels summarise how many items cover each base.
     ends = np.sort(ends)
-    edges = np.union1d(starts, ends)
+    edges = np.sort(np.concatenate([starts, ends]), kind="stable")
     depth = np.searchsorted(starts, edges, "right") - np.searchsorted(ends, edges, "right")
-    covered = np.flatnonzero(depth)
+    covered = np.flatnonzero((depth[:-1] > 0) & (edges[1:] > edges[:-1]))
     runs = edges[covered], edges[covered + 1], depth[covered].astype(np.float32)
-    return BigPart(blocks, *summarise(*runs, bin_sizes), probes)
+    return BigPart(blocks, *summarise(*runs, bin_sizes), probes[-1:])
 
 
 def _blocks(starts: Int64s, ends: Int64s, fields: pl.DataFrame) -> tuple[Blocks, tuple[int, str]]:

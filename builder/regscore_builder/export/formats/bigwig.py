@@ -17,6 +17,8 @@ SPAN_WORDS = 3
 SECTION_WORDS = 3072
 # A fixed-step section ends at the first gap. With fewer runs, its header and index cost too much.
 FEWEST_RUNS = 32
+# A shorter section of scores shrinks by a tenth, and compressing it doubles the cost of the track.
+SHORTEST_COMPRESSED = 2048
 
 
 def encode_values(
@@ -28,12 +30,14 @@ def encode_values(
     words, cuts, first_runs = _pack(starts, ends, values.view(np.uint32))
     extent = starts[first_runs[:-1]], ends[first_runs[1:] - 1]
     words[cuts[:-1]] = contig_of(extent[0])
-    blocks = compress_blocks(words.view(np.uint8), cuts * 4, *extent, len(cuts) - 1)
+    blocks = compress_blocks(
+        words.view(np.uint8), cuts * 4, *extent, len(cuts) - 1, SHORTEST_COMPRESSED
+    )
     probes = [(int(starts[0]), float(values[0])), (int(ends[-1]) - 1, float(values[-1]))]
     return BigPart(blocks, *summarise(starts, ends, values, bin_sizes), probes)
 
 
-@numba.njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, inline="always")
 def _fixed_step_stop(starts: Int64s, ends: Int64s, first: int) -> int:
     """The run that a fixed-step section from `first` stops before; `first` if spans are smaller."""
     stop = first
@@ -45,7 +49,7 @@ def _fixed_step_stop(starts: Int64s, ends: Int64s, first: int) -> int:
     return stop if stop - first >= FEWEST_RUNS else first
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _pack(starts: Int64s, ends: Int64s, values: Words) -> tuple[Words, Int64s, Int64s]:
     """Sections, less their contig ids; the word where each begins; and its first run.
 

@@ -79,13 +79,13 @@ GROUPS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + DIGIT_ZERO).as
 Unsigned = NDArray[np.uint64]
 
 
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+@numba.njit(inline="always")
 def _print_group(value: np.uint64, text: Bytes, at: np.uint64) -> None:
     for digit in range(FOUR):
         text[at + digit] = GROUPS[value, digit]
 
 
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+@numba.njit(inline="always")
 def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
     digits = ONE
     while value >= POWERS[digits]:
@@ -97,10 +97,10 @@ def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
         value //= GROUP
     for digit in range(left):
         text[at + digit] = GROUPS[value, FOUR - left + digit]
-    return at + digits
+    return np.uint64(at + digits)
 
 
-@numba.njit(cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, error_model="numpy")
 def _print(
     values: Unsigned,
     fixed: NDArray[np.bool_],

@@ -47,7 +47,7 @@ def summarise(
     return levels, whole
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True)
 def _bin_runs(
     starts: Int64s, ends: Int64s, values: NDArray[np.float32], bits: int
 ) -> tuple[Int64s, Int64s, NDArray[np.float64]]:
