@@ -74,7 +74,7 @@ class Features(_Chosen):
 
 @dataclass(frozen=True)
 class Contributions(_Chosen):
-    content = "each feature's contribution; with the baseline they sum to the score"
+    content = "contributions, which with the baseline sum to the score (XGBoost: to its log-odds)"
     part_length = 1 << 12
 
     def columns(self, store: Store) -> list[str]:
