@@ -96,6 +96,7 @@ def test_candidates_follow_the_seed():
         (rows(), ["--folds", "gene", "--groups", "chr"], "group is in another fold too"),
         (rows(), ["--drop", "nois"], "Did you mean 'noise'?"),
         (rows(), ["--drop", "good,noise,flag"], "no column of numbers"),
+        (rows(), ["--label", "klass"], "klass"),
         (rows(), ["--max-depth", 0], "--max-depth"),
         (rows(), ["--sampling", "all"], "--sampling goes with a RECIPE"),
         (rows(), ["--prevalence", "8"], "as in 1:8"),

@@ -35,7 +35,6 @@ _IDENTIFIERS = {
     "alt": ("alt",),
     "id": ("id",),
 }
-_LABEL = "\0label"  # no header holds this, so the other columns keep their own names
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,10 @@ class TableLayout:
 
 
 def dataset_from_table(path: Path, layout: TableLayout, settings: ModelSettings) -> Dataset:
-    table = tables.read_table(path, {_LABEL: tables.Column(names=(layout.label,))}, others="text")
-    labels = parse_labels(table, _LABEL, path)
-    titles = [title for title in table.columns if title not in ("line", _LABEL)]
+    label = "label" if layout.label == "line" else layout.label  # the reader adds `line`
+    table = tables.read_table(path, {label: tables.Column(names=(layout.label,))}, others="text")
+    labels = parse_labels(table, label, path)
+    titles = [title for title in table.columns if title not in ("line", label)]
 
     def find(name: str) -> str:
         exact = [title for title in titles if title == name]
