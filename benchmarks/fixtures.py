@@ -26,6 +26,7 @@ from regscore_builder.store import StoreWriter, new_release
 MEGABASES = [249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78]
 MEGABASES += [59, 63, 48, 51, 155, 59]
 SMALL = 25
+DESERT = "chrY"  # has no coding base, so that a long deletion there is scored
 GENOME_VARIANTS = 4_000_000
 BASES = np.frombuffer(b"ACGT", np.uint8)
 LETTERS = pl.Series(list("ACGT"))
@@ -72,7 +73,8 @@ def database(folder: Path, full: bool) -> Path:
         starts = random_loci(genome, count, random)
         return Intervals(starts, starts + random.integers(shortest, longest, count)).merged()
 
-    coding = intervals(size // 15_000, 50, 280)
+    desert = Intervals(to_loci([genome.index(DESERT)], 0), to_loci([genome.index(DESERT)], size))
+    coding = intervals(size // 15_000, 50, 280).subtract(desert)
     regions = Regions.of(intervals(size // 1800, 100, 500).subtract(coding))
     genes = random_loci(genome, size // 150_000, random)
     names = np.array([f"GENE{number}" for number in range(len(genes))], object)

@@ -55,7 +55,10 @@ def measure(folder: Path, full: bool) -> list[Row]:
     indels = [(chrom, pos, ref, ref + alt) for chrom, pos, ref, alt in variants[:500]]
     chrom = variants[0][0]
     span = 10_000_000 if full else 1_000_000
-    deletion = timed(lambda: db.score("chr1", 1000, "N", "<DEL>", 1000 + span), 3)
+    long_deletion = (fixtures.DESERT, 1000, "N", "<DEL>", 1000 + span)
+    if db.score(*long_deletion).score is None:
+        raise AssertionError("the deletion has no score, so its time would mean nothing")
+    deletion = timed(lambda: db.score(*long_deletion), 3)
     typed = ":".join(map(str, variants[0]))
     query = min(run_command(REGSCORE, "query", database, typed)[0] for _ in range(5))
     loop = f"tabix loop (scaled from {CALLS:,})"

@@ -222,6 +222,7 @@ def test_cut_and_damaged_files_are_refused(world, tmp_path, small_blocks):
     assert "no #CHROM line" in refusal(world, tmp_path, text[:60])
     assert "empty" in refusal(world, tmp_path, b"")
     assert "with tabs" in refusal(world, tmp_path, text.replace(b"\t", b" "))
+    assert "with tabs" in refusal(world, tmp_path, text.split(b"#")[-1].replace(b"\t", b","))
 
 
 def test_limits_on_lines_and_on_unpacked_size(world, tmp_path, small_blocks, monkeypatch):

@@ -14,6 +14,7 @@ from naive_rule import random_world
 from regscore.contigs import contig_of, position_of
 from regscore.lookup import regions
 from regscore.lookup.targets import Name, Region, Variant, parse_target
+from regscore.lookup.tsv import frame_tsv, row_tsv
 from support import run
 
 
@@ -116,6 +117,8 @@ def test_mistakes_get_a_message_and_no_rows(world, arguments, message):
 def test_a_bed_of_another_assembly_is_refused(world, tmp_path):
     (tmp_path / "a.bed").write_text("chr1\t1\t5\nchr2\t1400\t1501\n")
     assert "line 2" in run("query", world.path, tmp_path / "a.bed", fails=True).stderr
+    (tmp_path / "a.bed").write_text("")
+    assert "no regions" in run("query", world.path, tmp_path / "a.bed", fails=True).stderr
 
 
 def test_the_features_shown_give_the_scores_shown(built):
@@ -134,6 +137,15 @@ def test_the_features_shown_give_the_scores_shown(built):
         assert np.abs(predicted - frame[column].to_numpy()).max() < 6e-5
     dataset = regscore.open(built).region(target, features=True)
     assert list(dataset.data_vars) == frame.columns[2:]
+
+
+def test_both_table_writers_give_the_same_text():
+    numbers = [code / 10_000 for code in range(10_001)]
+    texts = ["=1+1", "-0.05", "-", "-x", "@a", '"=1', "1e-5", None]
+    for values in (numbers, [99.9999, -0.05, None], [float("inf"), 1e40, 0.5], texts, [True]):
+        written = frame_tsv(pl.DataFrame({"value": values}), header=False)
+        assert written == b"".join(row_tsv([value]) for value in values)
+    assert row_tsv(texts) == b"'=1+1\t-0.05\t-\t'-x\t'@a\t'\"=1\t1e-5\t.\n"
 
 
 def test_one_variant_loads_no_heavy_library(world):

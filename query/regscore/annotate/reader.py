@@ -26,7 +26,10 @@ MAX_HEADER_BYTES = 512 << 20  # millions of contigs fit
 BLOCK_BYTES = 4 << 20
 
 _COLUMN_LINE = re.compile(FIXED_COLUMNS + rb"\s", re.IGNORECASE)
-_LOOSE_COLUMN_LINE = re.compile(rb"\W*" + rb"\W+".join(FIXED_COLUMNS[1:].split()), re.IGNORECASE)
+_LOOSE_COLUMN_LINE = re.compile(
+    rb"\W{1,99}".join(FIXED_COLUMNS[1:].split()) + rb"(\W{1,99}FORMAT)?", re.IGNORECASE
+)
+_TABLE_ROWS = 1 << 16
 _END_HEADER = b'##INFO=<ID=END,Number=1,Type=Integer,Description="Last base of the variant">\n'
 
 
@@ -66,17 +69,16 @@ class VariantFile:
         return lines
 
     def _open_as_table(self) -> None:
+        claims_vcf = self.header[0].startswith(b"##fileformat=VCF")
+        if claims_vcf and all(line.startswith(b"##") for line in self.header):
+            message = "the header has no #CHROM line; is the file cut short, or are its lines "
+            raise InputError(message + "ended by CR alone?", self.name, len(self.header))
         # Read as a table, a VCF would lose its genotypes and FILTER without a word.
-        if self.header[0].startswith(b"##fileformat=VCF"):
-            if all(line.startswith(b"##") for line in self.header):
-                message = "the header has no #CHROM line; is the file cut short, or are its lines "
-                raise InputError(message + "ended by CR alone?", self.name, len(self.header))
-            for number, line in enumerate(self.header, 1):
-                if _LOOSE_COLUMN_LINE.match(line):
-                    message = (
-                        f"a VCF's column line must start {FIXED_COLUMNS.decode()!r}, with tabs"
-                    )
-                    raise InputError(message, self.name, number)
+        for number, line in enumerate(self.header, 1):
+            titles = None if line.startswith(b"##") else _LOOSE_COLUMN_LINE.search(line, 0, 1000)
+            if titles and (claims_vcf or titles[1]):
+                message = f"a VCF's column line must start {FIXED_COLUMNS.decode()!r}, with tabs"
+                raise InputError(message, self.name, number)
         self._table = Table(stream_of(chain(self.header, _chunks(self._stream))), self.name)
         contigs = [line.rstrip() + b"\n" for line in self.header if line.startswith(b"##contig=")]
         self.header = [FILE_FORMAT + b"\n", *contigs, _END_HEADER, FIXED_COLUMNS + b"\n"]
@@ -103,8 +105,9 @@ class VariantFile:
         for rows in table.batches(variant_columns(table), others="text"):
             message = "pos {pos} is negative; positions count from 1"
             refuse_rows(rows, pl.col("pos") < 0, message, self.name)
-            if not rows.is_empty():
-                yield Block(_as_vcf(rows, self.name), rows["line"][0], rows)
+            step = _TABLE_ROWS if self.block_bytes == BLOCK_BYTES else max(rows.height, 1)
+            for part in rows.iter_slices(step):
+                yield Block(_as_vcf(part, self.name), part["line"][0], part)
 
 
 def _as_vcf(rows: pl.DataFrame, name: str) -> bytes:

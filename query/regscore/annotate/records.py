@@ -63,8 +63,8 @@ class Records:
             row = int(np.searchsorted(last, np.argmax(found < _TAB)))
             self.refuse(row, "this line holds binary data; the file is damaged, or not a VCF")
         odd = last - self._first + 1 != columns
-        odd |= self.data[self._starts] <= ord("#")
-        blank = [row for row in np.flatnonzero(odd) if self._is_blank(row, self._breaks[last[row]])]
+        odd_rows = np.flatnonzero(odd | (self.data[self._starts] <= ord("#"))).tolist()
+        blank = [row for row in odd_rows if self._is_blank(row, self._breaks[last[row]])]
         if blank:
             self._first, self._starts, self.lines = (
                 np.delete(values, blank) for values in (self._first, self._starts, self.lines)
@@ -96,7 +96,7 @@ class Records:
                 self.refuse(rows[lengths.argmax()], long_allele_message(lengths.max()), LimitError)
         chroms = strings.from_texts(self.texts(CHROM)).dictionary_encode()
         names = (name.decode(errors="replace") for name in chroms.dictionary.to_pylist())
-        indices = contigs.indices(names)[np.from_dlpack(chroms.indices)]
+        indices = contigs.indices(names)[strings.to_integers(chroms.indices)]
         variants = Variants(indices, positions, refs, site, alts, np.zeros(len(site), np.int64))
         self._fill_ends(variants)
         return variants
@@ -130,7 +130,7 @@ class Records:
             valid: Flags = texts.made_of(_IS_DIGIT) & (texts.lengths <= _MAX_DIGITS)
             row = int(valid.argmin())
             self.refuse(row, f"POS should be a position in digits, not {texts[row][:40]!r}")
-        return np.from_dlpack(digits.cast(pa.int64()))
+        return strings.to_integers(digits)
 
     def _alts(self) -> tuple[Int64s, Texts]:
         """Each ALT allele's record, and its text."""

@@ -22,8 +22,8 @@ from regscore.store import Store
 Result = TypeVar("Result")
 
 # A block of an unsorted file reads from all over the database, so such blocks are few and large.
-_SCATTERED_RECORDS = 400_000
-_SCATTERED_BYTES = 48 << 20
+_SCATTERED_RECORDS = 250_000
+_SCATTERED_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)

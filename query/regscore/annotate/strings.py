@@ -46,6 +46,10 @@ def from_numbers(values: NDArray[np.float64]) -> Strings:
     return take(pa.concat_arrays([from_list(["."]), texts]), np.cumsum(present) * present)
 
 
+def to_integers(values: pa.Array) -> Int64s:
+    return np.frombuffer(values.cast(pa.int64()).buffers()[1] or b"", np.int64, len(values))
+
+
 def take(strings: Strings, rows: NDArray[Any]) -> Strings:
     return strings.take(from_numpy(rows))
 

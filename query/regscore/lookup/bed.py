@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from regscore.contigs import is_mitochondrial, to_loci
-from regscore.errors import AssemblyError
+from regscore.errors import AssemblyError, InputError
 from regscore.intervals import Intervals
 from regscore.lookup.targets import some_contigs
 from regscore.store import Store
@@ -24,6 +24,8 @@ def read_bed(store: Store, path: Path) -> Intervals:
 def read_named_bed(store: Store, path: Path) -> tuple[Intervals, pl.Series]:
     """The same, and each row's name: null if it has none."""
     rows = read_table(path, _COLUMNS | {"name": _NAME})
+    if rows.is_empty():
+        raise InputError("there are no regions here; give chrom, start and end on each line", path)
     backwards = (pl.col("start") < 0) | (pl.col("end") < pl.col("start"))
     refuse_rows(rows, backwards, "{start}-{end} should have 0 <= start <= end", path)
     names = rows["chrom"].unique()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,13 @@ def frame_tsv(frame: pl.DataFrame, header: bool = True) -> bytes:
     import polars as pl
 
     guarded = [_as_text(column) for column in frame if column.dtype == pl.String]
-    frame = frame.with_columns(*guarded, pl.col(pl.Float32).cast(pl.String))
+    # Decimals are written several times faster than floats of fixed precision.
+    decimals = [
+        column.cast(pl.Decimal(18, DECIMALS))
+        for column in frame
+        if column.dtype == pl.Float64 and (column.abs() < 1e9).all()
+    ]
+    frame = frame.with_columns(*guarded, *decimals, pl.col(pl.Float32).cast(pl.String))
     text = io.BytesIO()
     frame.write_csv(
         text,
@@ -46,7 +53,8 @@ def row_tsv(values: Iterable[Any]) -> bytes:
         if isinstance(value, tuple):
             value = GENE_SEPARATOR.join(value) or None
         text = "." if value is None else str(value)
-        return f"'{text}" if text.startswith(tuple(_FORMULA_STARTS)) else text
+        is_formula = text.startswith(tuple(_FORMULA_STARTS)) and not re.match(_HARMLESS, text)
+        return f"'{text}" if is_formula else text
 
     return "\t".join(map(cell, values)).encode(errors="replace") + b"\n"
 

@@ -101,7 +101,7 @@ class Store:
         """The percentiles of the score codes found at these offsets."""
         if "percentile" in self:
             return self["percentile"].take(offsets)
-        return self.percentile_table[codes]
+        return self.percentile_table.take(codes)
 
     def percentile(self, code: int, offset: int) -> float:
         """`percentiles` for one score."""
