@@ -115,17 +115,14 @@ def controls_row(folder: Path, count: int) -> Row:
         for _ in read_variant_file(path, Contigs(["1"], [count * 50]), Work(folder / "work")):
             pass
 
-    command = ["bcftools", "norm", "-m", "-", "-Ou", path]
+    steps = ['norm -m - -Ou "$0"', "norm -d exact -Ou", r"query -f '%POS\t%REF\t%ALT\n'"]
+    command = ["sh", "-c", " | ".join(f"bcftools {step}" for step in steps), path]
     return Row(
         f"{count / 1e6:g} M controls split by ALT, deduplicated and streamed",
         timed(stream),
-        "bcftools norm -m -",
-        timed(
-            lambda: subprocess.run(
-                command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-        ),
-        must=1,
+        "bcftools norm -m, norm -d, query",
+        timed(lambda: subprocess.run(command, check=True, capture_output=True)),
+        goal=1,
     )
 
 

@@ -150,7 +150,7 @@ def test_names_win_over_numbers_and_absent_names_are_listed():
         read(text, {**columns, "pli": Column("number", names=("pLI",))})
 
 
-@pytest.mark.parametrize("text", ["", "# nothing\n", HEADER])
+@pytest.mark.parametrize("text", ["", "# nothing\n", ";;\n", HEADER])
 def test_a_table_without_rows_keeps_its_types(text):
     assert read(text).schema == read(CLEAN).schema
     assert read(text).is_empty()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from threading import Event
 from typing import IO
@@ -27,6 +28,8 @@ from regscore_builder.work import Work
 RETRY_WAITS = (1.0, 3.0, 10.0)  # seconds; the count starts again after any progress
 TIMEOUT_SECONDS = 60
 PARALLEL_DOWNLOADS = 4
+
+_tls_context = lru_cache(httpx.create_ssl_context)  # loading certificates is slow
 
 Report = Callable[[int, int | None], None]  # bytes held, and the total if known
 
@@ -178,7 +181,12 @@ def _over_http(url: str, start: int) -> Iterator[_Transfer]:
     # Servers label .gz files as gzip-encoded; the raw bytes are the file.
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
     with httpx.stream(
-        "GET", url, headers=headers, follow_redirects=True, timeout=TIMEOUT_SECONDS
+        "GET",
+        url,
+        headers=headers,
+        follow_redirects=True,
+        verify=_tls_context(),
+        timeout=TIMEOUT_SECONDS,
     ) as answer:
         status = f"the server answered {answer.status_code} {answer.reason_phrase}"
         if answer.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:

@@ -162,7 +162,7 @@ def _members(path: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
     if not tarfile.is_tarfile(path):
         with zipfile.ZipFile(path) as zipped:
             for entry in zipped.infolist():
-                if not entry.is_dir():
+                if not entry.filename.endswith("/"):
                     yield entry.filename, partial(zipped.open, entry)
         return
     with tarfile.open(path) as tar:

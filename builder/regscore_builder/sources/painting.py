@@ -102,7 +102,7 @@ def _paint(
             interval += 1
         return True
 
-    previous, item = locus, 0
+    previous, item = np.int64(locus), 0
     while item < count and interval < len(starts):
         word = item * width
         low = first + item * step if kind == FIXED_STEP else contig + np.int64(items[word])

@@ -30,7 +30,9 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
 
     A position without alleles has two empty ones, and a longer interval counts as a deletion.
     """
-    ref, alt = pl.col("ref"), pl.col("alt")
+    ref, alt, bases = pl.col("ref"), pl.col("alt"), list("ACGT")
+    ready = rows.select(ref.is_in(bases) & alt.is_in(bases) & (ref != alt))["ref"].fill_null(False)
+    snvs, rows = rows.filter(ready).select("line", "start", "ref", "alt"), rows.filter(~ready)
     unnamed = ref.is_null() & alt.is_null()
     rows = rows.with_columns(
         ref=pl.when(unnamed & (pl.col("end") - pl.col("start") > 1))
@@ -38,8 +40,7 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
         .otherwise(ref),
         alt=pl.when(unnamed).then(pl.lit("")).otherwise(alt.fill_null(".")),
     ).with_columns(ref.fill_null("").str.to_uppercase(), alt.str.to_uppercase())
-    if rows["alt"].str.contains(",", literal=True).any():
-        rows = rows.with_columns(alt.str.split(",")).explode("alt")
+    rows = rows.with_columns(alt.str.split(",")).explode("alt")
     rows = rows.with_columns(pl.col("ref", "alt").str.strip_chars("- "))
     plain = ref.str.contains(_BASES) & alt.str.contains(_BASES) & ((ref != alt) | (ref == ""))
     odd = rows.filter(~plain)
@@ -47,9 +48,7 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
         bad = ~pl.col(allele).str.contains(f"{_BASES}|{_OTHER_ALLELES}")
         refuse_rows(odd, bad, f"{allele} {{{allele}!r}} is not an allele. Check the columns", name)
     dropped["alleles that are symbolic, ambiguous or equal to REF"] += len(odd)
-    rows = rows.filter(plain).select("line", "start", "ref", "alt")
-    longer = (ref.str.len_bytes() > 1) | (alt.str.len_bytes() > 1)
-    rows = pl.concat([rows.filter(~longer), _trimmed(rows.filter(longer))])
+    rows = pl.concat([snvs, _trimmed(rows.filter(plain).select(snvs.columns))])
     return rows.with_columns(end=pl.col("start") + ref.str.len_bytes().clip(1))
 
 
@@ -142,10 +141,14 @@ def pooled_variants(folders: Sequence[Path]) -> Iterator[pl.DataFrame]:
     """Batches of distinct `locus`, `ref` and `alt`, in that order."""
     if not folders:
         return
+    locus = pl.col("locus")
     parts = pl.scan_parquet([path for f in folders for path in f.glob("*.parquet")], glob=False)
     sample = np.sort(np.concatenate([np.load(folder / "sample.npy") for folder in folders]))
     cuts = np.unique(sample[:: PART_ROWS // _sample_step()]).tolist()
     for first, stop in zip(cuts, [*cuts[1:], np.iinfo(np.int64).max], strict=False):
-        rows = parts.filter(pl.col("locus") >= first, pl.col("locus") < stop).collect()
-        rows = rows.sort(*_COLUMNS)
-        yield rows.filter(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())))
+        rows = parts.filter(locus >= first, locus < stop).collect().sort("locus")
+        shared = (locus == locus.shift(1, fill_value=-1)) | (
+            locus == locus.shift(-1, fill_value=-1)
+        )
+        several = rows.filter(shared).unique().sort(*_COLUMNS)  # few, and slow to sort by allele
+        yield rows.filter(~shared).merge_sorted(several, "locus")

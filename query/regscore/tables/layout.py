@@ -224,7 +224,7 @@ def _explain_misfit(
         if column.optional or key in named:
             continue
         index = _index(column, len(fields))
-        if column.number is None or index in named.values():
+        if column.names and (column.number is None or index in named.values()):
             shown = ", ".join(header[:40])[:400]
             message = f"no column is named {column.names[0]!r}; this line has: {shown}"
             return InputError(message, name, line.number)

@@ -89,7 +89,7 @@ class Table:
         if others:
             columns = {**columns, **self._add_others(layout, columns, others)}
         empty = True
-        for first, block in itertools.chain(self._seen, self._blocks):
+        for first, block in itertools.chain(self._seen, self._blocks) if self._rows else ():
             if first < layout.first_line:
                 block = block.split(b"\n", layout.first_line - first)[-1]
                 first = layout.first_line

@@ -50,7 +50,7 @@ def _unpack(stream: "io.BufferedReader[io.RawIOBase]", name: str) -> Iterator[by
             unpacked = igzip.IGzipFile(fileobj=stream)  # type: ignore[no-untyped-call]
             while chunk := unpacked.read(1 << 20):
                 yield chunk
-    except (EOFError, OSError, isal_zlib.IsalError) as error:
+    except (EOFError, OSError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(
             f"the gzip data is truncated or damaged ({error}); copy or download it again", name
         ) from None
