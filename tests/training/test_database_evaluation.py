@@ -64,6 +64,11 @@ def test_variants_near_training_are_left_out_and_controls_are_matched(folder):
     assert metrics["simulated"]
 
 
+def test_a_thin_pool_is_flagged(folder):
+    write_variants(folder / "thin.tsv", FRESH[1][::25])
+    assert "figures are weak" in evaluate(folder, "--controls", folder / "thin.tsv")["notes"][0]
+
+
 def test_the_training_positives_cannot_test_the_database(folder):
     message = evaluate(folder, positives="positives.tsv", fails=True)
     assert "no positive is left" in message

@@ -98,6 +98,11 @@ def evaluate_database(
         results.baselines = predictions.compare({TSS_DISTANCE: -distances}, prevalence)
         results.biotypes = biotype_counts(variants)
     results.notes += sampling.notes()
+    if results.controls < results.positives:
+        results.notes.append(
+            f"Only {results.controls:,} controls could be drawn, so these figures are weak. Give a "
+            "larger pool; training may have used up the scarcest class of its own."
+        )
     if record.variants is None:
         results.notes.append("The training set is unknown, so variants near it were not left out.")
     return results
