@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from hypothesis import given
@@ -179,6 +180,20 @@ def test_threads_share_a_compiled_forest():
     np.testing.assert_array_equal(scores, [trees.predict(X) for X in tables])
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [ensemble.RandomForestClassifier(2), xgboost.XGBClassifier(n_estimators=2, n_jobs=1)],
+)
+def test_a_frame_with_its_columns_in_another_order_is_refused(estimator):
+    X, y = table(200)
+    frame = pd.DataFrame(X, columns=list("abcdefg"))
+    forest = compile_forest(estimator.fit(frame, y))
+    for rows in (frame, X):
+        np.testing.assert_allclose(forest.predict(rows), estimator.predict_proba(frame)[:, 1], 1e-5)
+    with pytest.raises(InputError, match="those of the fit"):
+        forest.predict(frame[list("bacdefg")])
+
+
 def test_rows_of_another_shape_are_refused():
     forest = compile_forest(random_trees(0, 3, 4, 3))
     for shape in ((5, 3), (5, 5), (4,), (2, 2, 4)):
@@ -198,6 +213,7 @@ def test_rows_of_another_shape_are_refused():
         (ensemble.BaggingClassifier(n_estimators=2, max_features=0.5), 2, "not a fitted"),
         (ensemble.AdaBoostClassifier(n_estimators=2), 2, "not a fitted"),
         (xgboost.XGBClassifier(), 0, "not fitted"),
+        (xgboost.XGBClassifier(n_estimators=2, n_jobs=1), 1, "two classes"),
         (xgboost.XGBClassifier(n_estimators=2, n_jobs=1), 3, "two classes"),
         (xgboost.XGBRegressor(n_estimators=2, n_jobs=1), 2, "binary:logistic"),
         (xgboost.XGBClassifier(n_estimators=2, n_jobs=1, missing=0), 2, "0 as missing"),

@@ -99,6 +99,8 @@ def _from_xgboost(estimator: Any) -> Trees:
         raise InputError("the XGBoost model must hold plain trees: fit it with booster='gbtree'")
     trees = [_boosted_tree(tree) for tree in stored["model"]["trees"]]
     base_score = float(np.float32(settings["base_score"].strip("[]")))
+    if not 0 < base_score < 1:
+        raise InputError("the XGBoost model saw one class only: fit it on two classes")
     trees[0].value[:] += math.log(base_score / (1 - base_score))
     return _level_by_level(trees, int(settings["num_feature"]), link="logistic")
 

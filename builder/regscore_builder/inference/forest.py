@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 class CompiledForest:
     """Scores (rows, features) float32 arrays of any memory order, without copying them."""
 
-    def __init__(self, trees: Trees) -> None:
+    def __init__(self, trees: Trees, names: Sequence[str] = ()) -> None:
         self.trees = trees
+        self._names = list(names)
         self._scorers: dict[int | None, Scorer] = {}
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -37,6 +39,8 @@ class CompiledForest:
         # This loads or compiles the kernel, which those who only read a model need not wait for.
         from regscore_builder.inference.blocks import Scorer
 
+        if self._names and list(map(str, getattr(X, "columns", self._names))) != self._names:
+            raise InputError(f"the columns must be those of the fit, in order: {self._names}")
         rows = self.trees.rows(X)
         if allele_column not in self._scorers:
             self._scorers[allele_column] = Scorer(self.trees, allele_column)
@@ -45,4 +49,6 @@ class CompiledForest:
 
 def compile_forest(estimator: Any) -> CompiledForest:
     """A quick scorer for `Trees`, or for any fitted model that `trees_of` reads."""
-    return CompiledForest(estimator if isinstance(estimator, Trees) else trees_of(estimator))
+    trees = estimator if isinstance(estimator, Trees) else trees_of(estimator)
+    names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names", None))
+    return CompiledForest(trees, () if names is None else names)

@@ -13,9 +13,16 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
-BLOCK = 1024  # rows; larger blocks reach more nodes, and smaller ones share less work
+BLOCK = 1024  # rows, a power of two; more rows reach more nodes, and fewer share less work
 WORDS = BLOCK // 64
 BATCH = 8  # trees that descend together, so that a level holds enough work to hide cache misses
 SUMS = 3  # of leaves that both alleles reach, that only allele 0 does, and that only allele 1 does
@@ -32,6 +39,7 @@ _SPLITS, _LEAVES, _READY, QUEUE_LENGTH = 0, _WIDEST, 2 * _WIDEST, 4 * _WIDEST
 
 # A node is a test (low half) and a route (high half). A test is twice its threshold's number, plus
 # one if NaN passes. Two bits of a split's route say which queue each child joins, if any.
+# Its target is its left child. A leaf's target is a tree's votes or, past those, one of the sums.
 IS_SPLIT, IS_LEAF = 1, 2
 RIGHT_SHIFT, BOTH_WAYS, ENDS, TARGET_SHIFT = 2, 16, 32, 6
 NEGATED = 1  # in a leaf's route: it takes the rows that fail its test
@@ -45,12 +53,13 @@ FEATURE = np.dtype(
 )
 
 _u: Any = np.uint64  # an unsigned index spares numba's check for a negative one
+_i: Any = np.int64  # numba makes a float of a signed plus an unsigned number
 _LOW = _u(0xFFFFFFFF)
 _VECTOR = ir.VectorType(ir.IntType(64), WORDS)  # LLVM spreads it over the processor's registers
 _INT32 = ir.IntType(32)
 
 
-class _Plane(types.Type):  # type: ignore[misc]
+class _Plane(types.Type):
     """A plane as a value in compiled code, with the operators `&`, `|` and `^`."""
 
 
@@ -132,7 +141,7 @@ def _prefetch(builder: Any, address: Any) -> None:
 
 
 def _inlined(function: Any) -> Any:
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return register_jitable(forceinline=True)(function)
 
 
 def _kernel(*arguments: Any) -> Callable[[Any], Any]:
@@ -204,7 +213,7 @@ def make_masks(
             seen[_u(ranks[run] >> 6)] |= _u(1) << _u(ranks[run] & 63)
         for word in words:
             bases[_u(2 * word)] = bases[_u(2 * word + 1)] = last
-            last += np.int64(_ones_in(seen[_u(word)]))
+            last += _i(_ones_in(seen[_u(word)]))
         for plane in range(free, last + 1):
             _store(planes, plane, _filled(0))
         for run in range(runs):
@@ -229,7 +238,7 @@ def make_masks(
 def _make_ready(
     queue: Any, first: Any, count: Any, nodes: Any, seen: Any, bases: Any, planes: Any
 ) -> None:
-    """Looks up the waiting nodes and starts to fetch their masks, in a loop that never stalls."""
+    """Looks up the waiting nodes and starts to fetch their masks, well before they are needed."""
     for at in range(count):
         entry = queue[_u(first) + at]  # a node (low half), and the plane of the rows that reach it
         node = nodes[entry & _LOW]
@@ -287,7 +296,7 @@ def descend(
             _make_ready(queue, _LEAVES, leaves, nodes, seen, bases, planes)
             for at in range(leaves):
                 pair, route = queue[_u(_READY) + at + at], queue[_u(_READY + 1) + at + at]
-                mask = _load(planes, pair & _LOW) ^ _filled(-np.int64(route & _u(NEGATED)))
+                mask = _load(planes, pair & _LOW) ^ _filled(-_i(route & _u(NEGATED)))
                 rows, target = _load(planes, pair >> _u(32)) & mask, route >> _u(TARGET_SHIFT)
                 if target < _u(SUMS * BATCH):
                     votes = _u(_VOTES) + target

@@ -47,7 +47,7 @@ def command(database: str, variant: str, as_json: bool, plot: Path | None) -> No
         click.echo(json.dumps(explanation.as_dict(), indent=1))
         return
     logging.getLogger(__name__).info("%s\n%s", explanation.title(), explanation.equation())
-    rows = [("feature", *ExplainedFeature._fields[1:])]
+    rows: list[tuple[object, ...]] = [("feature", *ExplainedFeature._fields[1:])]
     rows.append(("(baseline)", None, None, None, None, f"{explanation.baseline:.6f}"))
     for feature in sorted(explanation.features, key=lambda each: -abs(each.contribution)):
         value = None if feature.value is None else str(feature.value)

@@ -85,8 +85,8 @@ class Model:
         trees = Trees(**nodes, n_features=len(info.features), link=info.link)
         rows, scores = arrays["check_rows"], arrays["check_scores"]
         if not (
-            (rows.dtype, rows.shape) == (np.float32, (_CHECKS * trees.n_features,))
-            and (scores.dtype, scores.shape) == (np.float64, (_CHECKS,))
+            (rows.dtype.name, rows.shape) == ("float32", (_CHECKS * trees.n_features,))
+            and (scores.dtype.name, scores.shape) == ("float64", (_CHECKS,))
             and np.allclose(trees.predict(rows.reshape(_CHECKS, -1)), scores, rtol=0, atol=1e-9)
         ):
             raise InputError("the model is damaged: it does not give the scores saved with it")

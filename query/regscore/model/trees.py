@@ -174,7 +174,7 @@ def _on_grid(values: NDArray[np.float64], n_trees: int) -> NDArray[np.float64]:
     """
     largest = max(float(np.abs(values).max()), 1e-30)
     step = 2.0 ** (math.ceil(math.log2(largest)) + math.ceil(math.log2(n_trees)) - 50)
-    return np.round(values / step) * step
+    return np.asarray(np.round(values / step) * step, np.float64)
 
 
 def check_size(nodes: int) -> None:
@@ -187,4 +187,4 @@ def check_size(nodes: int) -> None:
 
 def logistic(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
     with np.errstate(over="ignore"):  # 1 / inf is the right answer
-        return 1 / (1 + np.exp(-log_odds))
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
