@@ -174,7 +174,7 @@ def _movements(shared: _Shared, top: int) -> dict[str, Any]:
     means = counts @ scores / total
     spreads = (counts * (scores - means[:, None]) ** 2).sum(axis=1)
     squared_distance = distances @ scores**2 - total * (means[1] - means[0]) ** 2
-    over_1, over_10, was_top, is_top, stayed = tallies.tolist()
+    over_1, over_10, top_old, top_new, stayed = tallies.tolist()
     return {
         "scores": {
             "compared": total,
@@ -189,7 +189,11 @@ def _movements(shared: _Shared, top: int) -> dict[str, Any]:
             "mean_percentile_shift": shift / total,
             "moved_over_1_point": over_1,
             "moved_over_10_points": over_10,
-            "top_percent": {"stayed": stayed, "left": was_top - stayed, "entered": is_top - stayed},
+            "top_percent": {
+                "stayed": stayed,
+                "left": top_old - stayed,
+                "entered": top_new - stayed,
+            },
         },
         "largest": [_mover(shared, *entry[1:]) for entry in largest],
     }

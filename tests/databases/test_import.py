@@ -79,6 +79,7 @@ def test_rows_in_any_order_and_any_files_give_one_database(imported, monkeypatch
         ("finsurf", "chr1\t9\t10\tC\tx\t0.1\t0.2\n", (1000, 2000)),
         ("finsurf", "chr1\t9\t10\t0.9\t0.9\t0.1\t0.9\t0.2\n", (1000, 2000)),
         ("remm", "# ReMM score version 0.4\n# CHR\tPOS\tPROBABILITY\n1\t10\t0.097\n", (970, 970)),
+        ("remm", "1\t10\t0.097\t\n", (970, 970)),
         ("ncer", "chr1\t9\t10\t98.6123\n", (9861, 9861)),
     ],
 )
@@ -143,6 +144,7 @@ def test_sizes_alone_leave_the_reference_unknown(imported, tmp_path):
         ("bed", ["chr1\t9\t10\t0.9\t0.9\t0.1\t0.2\n"], "the rows have 7 columns"),
         ("bed", ["chr7\t0\t5\t0.1\n"], "no row has a score on a contig"),
         ("bed", ["chr1\t0\t5\t0.1\n", ""], "part1.gz: there are no rows"),
+        ("ncer", ["chr1\t0\t5\t50\n", "chrom\tstart\tend\tpercentile\n"], "there are no rows"),
         ("finsurf", ["chr1\t0\t5\t0.1\t0.2\t0.3\n"], "the rows have 6 columns"),
         ("ncer", ["chr1\t0\t5\t100.5\n"], "percentile 100.5 is outside 0-100"),
         ("remm", ["chr1\t0\t1\t0.5\n"], "the rows have 4 columns"),

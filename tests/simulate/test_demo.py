@@ -10,6 +10,7 @@ from support import run
 def test_the_demo_finds_and_explains_the_planted_variant(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "start_workers", lambda count: nullcontext(workers.Workers()))
     monkeypatch.setattr(demo, "SIZE", 100_000)
+    monkeypatch.setattr(demo, "TREES", 20)
     monkeypatch.chdir(tmp_path)
     text = run("demo", "my demo").stdout
     assert int(re.search(r"ranks (\d+) of", text)[1]) <= 3

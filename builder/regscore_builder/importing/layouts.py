@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _SPAN = {"chrom": CHROM, "start": START, "end": END}
 _ALLELES = ("transition", "transversion")
+_NO_ROWS = "there are no rows here. Download the file again"
 _FINSURF_COLUMNS = 7
 _HG19_MITOCHONDRION = 16_571
 
@@ -28,23 +29,31 @@ def _value(number: int, *names: str) -> Column:
 
 def _columns(table: Table, layout: str) -> dict[str, Column]:
     """A file of another layout would give plausible numbers, so the width must fit too."""
-    width = len(table.typical_row)
+    row = table.typical_row
+    width = len(row)
+
+    def has_only(columns: dict[str, Column]) -> bool:
+        return width >= len(columns) and not "".join(row[len(columns) :]).strip()
+
     if layout == "remm":
         pos = Column("integer", 2, POS_NAMES)
         columns = {"chrom": CHROM, "pos": pos, "score": _value(3, "score", "probability")}
-        fits, needed = width == len(columns), "chrom, position and score"
+        fits, needed = has_only(columns), "chrom, position and score"
     elif layout == "ncer":
         columns = _SPAN | {"percentile": _value(4, "percentile")}
-        fits, needed = width == len(columns), "chrom, start, end and percentile"
+        fits, needed = has_only(columns), "chrom, start, end and percentile"
     elif layout == "finsurf":
-        columns = _SPAN | {"transition": _value(6), "transversion": _value(-1)}
+        columns = _SPAN | {
+            "transition": _value(6, "transition"),
+            "transversion": _value(-1, "transversion"),
+        }
         fits, needed = width >= _FINSURF_COLUMNS, f"{_FINSURF_COLUMNS} or more"
     else:
         titles = {title.lower() for title in table.header(_SPAN)}
         named = next((names for names in (_ALLELES, ("score",)) if titles >= {*names}), None)
         names = named or (_ALLELES if width > len(_SPAN) + 1 else ("score",))
         columns = _SPAN | {name: _value(at, name) for at, name in enumerate(names, 4)}
-        fits = bool(named) or width == len(columns)
+        fits = bool(named) or has_only(columns)
         needed = "chrom, start, end and one score, or transition and transversion"
     if not fits:
         raise InputError(
@@ -68,13 +77,15 @@ class ScoreFile:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """`line`, `start` and `end` as loci, then a column for each array of the store."""
+        count = 0
         with open_table(self.path) as table:
             self._read_comments(table.comments)
             if not table.typical_row:
-                raise InputError("there are no rows here. Download the file again", self.path)
+                raise InputError(_NO_ROWS, self.path)
             columns = _columns(table, self._layout)
             values = [name for name, column in columns.items() if column.kind == "number"]
             for batch in table.batches(columns):
+                count += batch.height
                 if "pos" in columns:
                     message = "position {pos} is not 1-based, as this format's are"
                     refuse_rows(batch, pl.col("pos") < 1, message, self.path)
@@ -86,6 +97,11 @@ class ScoreFile:
                 batch = self._placer.place(self._scored(batch, values))
                 if batch.height:
                     yield batch.select("line", "start", "end", *_arrays(batch, values))
+        if not count:
+            raise InputError(_NO_ROWS, self.path)
+        self._warn_of_dropped_rows()
+
+    def _warn_of_dropped_rows(self) -> None:
         for reason, count in (+self._placer.dropped).items():
             unknown = [name for name, index in self._placer.indices.items() if index < 0]
             names = f" ({listing(unknown)})" if unknown and reason == OTHER_CONTIGS else ""

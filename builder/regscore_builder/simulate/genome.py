@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from scipy.special import ndtri
 from regscore.intervals import Intervals
 
 Integers = NDArray[np.int64]
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 
 REGULATORY_SHARE = 0.16
 # Human chromosomes 1-22 and X in Mb, which give the contigs their proportions.
@@ -30,7 +31,7 @@ EXONS = 8
 PROMOTER = 2000
 CONSERVATION_BETWEEN_ELEMENTS = -0.3
 
-_NORMAL = ndtri((np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
+_NORMAL: Floats = ndtri((np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
 
 
 class Origin(IntEnum):

@@ -47,23 +47,30 @@ def _phylop_100(stretch: Floats, base: Floats, noise: Floats) -> Floats:
 
 def _phylop_20(stretch: Floats, base: Floats, noise: Floats) -> Floats:
     # Twenty primates can show acceleration, but little conservation.
-    value = 0.15 + 0.6 * base + 0.5 * noise
-    return np.where(value > 0, 1.199 * np.tanh(value), value * (1 - value)).round(3)
+    value: Floats = 0.15 + 0.6 * base + 0.5 * noise
+    value = np.where(value > 0, 1.199 * np.tanh(value), value * (1 - value))
+    return value.round(3)
+
+
+def _probability(evidence: Floats) -> Floats:
+    probability: Floats = 0.5 + 0.5 * np.tanh(evidence)
+    return probability.round(3)
 
 
 def _phastcons_100(stretch: Floats, base: Floats, noise: Floats) -> Floats:
-    return (0.5 + 0.5 * np.tanh(1.6 * stretch + 0.4 * base + 0.3 * noise - 1.4)).round(3)
+    return _probability(1.6 * stretch + 0.4 * base + 0.3 * noise - 1.4)
 
 
 def _phastcons_20(stretch: Floats, base: Floats, noise: Floats) -> Floats:
-    return (0.5 + 0.5 * np.tanh(stretch + 0.3 * base + 0.5 * noise - 1.1)).round(3)
+    return _probability(stretch + 0.3 * base + 0.5 * noise - 1.1)
 
 
 def _gerp(stretch: Floats, base: Floats, noise: Floats) -> Floats:
     value = np.clip(1.7 * base + 1.3 * noise, -12.3, 6.17)
     decimals = 2 - np.floor(np.log10(np.maximum(np.abs(value), 1e-4))).astype(np.intp)
     scale = (10 ** np.arange(8, dtype=np.float32)).take(decimals)  # three significant digits
-    return np.rint(value * scale) / scale  # type: ignore[no-any-return]
+    rounded: Floats = np.rint(value * scale) / scale
+    return rounded
 
 
 CONSERVATION: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
