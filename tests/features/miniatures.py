@@ -21,7 +21,11 @@ CHROMS = [f"chr{name}" for name in [*range(1, 23), "X", "Y"]]
 LENGTH, GAP, SHIFT = 12_000, 50, 1000
 ENHANCER, PROBE = (9000, 9400), 9200
 CONTROLS = [1000, 8000, 8600, 10_000, 11_000]
-STATES = ["1_TssA", "2_TssFlnk", "3_TssFlnkU", "4_TssFlnkD", "5_Tx", "6_TxWk", "7_EnhG1", "8_EnhG2", "9_EnhA1", "10_EnhA2", "11_EnhWk", "12_ZNF/Rpts", "12_ZNF_Rpts", "13_Het", "14_TssBiv", "15_EnhBiv", "16_ReprPC", "17_ReprPCWk", "18_Quies"]
+STATES = [
+    *("1_TssA", "2_TssFlnk", "3_TssFlnkU", "4_TssFlnkD", "5_Tx", "6_TxWk", "7_EnhG1", "8_EnhG2"),
+    *("9_EnhA1", "10_EnhA2", "11_EnhWk", "12_ZNF/Rpts", "12_ZNF_Rpts", "13_Het", "14_TssBiv"),
+    *("15_EnhBiv", "16_ReprPC", "17_ReprPCWk", "18_Quies"),
+]
 
 
 def sequence(shift):

@@ -200,6 +200,14 @@ def test_nearest_gene(tmp_path, seed):
         assert_same(filled(annotator, name), expected, name)
 
 
+def test_an_id_picks_its_own_gene_among_those_of_one_symbol(tmp_path):
+    genes = [("chr1", 0, 5, "Y_RNA", "ENSG01.2"), ("chr2", 0, 5, "Y_RNA", "ENSG02.2")]
+    table = write_table(tmp_path / "t.tsv", [("ENSG01.1", 3), ("ENSG02", 8)], "gene tpm")
+    features = {"f": {"op": "nearest_gene", "source": "t", "field": "tpm"}}
+    annotator = annotator_of(tmp_path, {"t": table}, features, genes=write_genes(tmp_path, genes))
+    assert annotator.at(to_loci([0, 1], 9), 0).tolist() == [[3], [8]]
+
+
 @pytest.mark.parametrize("flank", [0, 2, 50])
 def test_cpg_and_gc(tmp_path, flank):
     rng = random.Random(flank)
@@ -293,6 +301,8 @@ def test_a_key_changes_only_with_what_the_feature_depends_on(tmp_path):
     [
         ({"op": "maximum"}, "Did you mean 'max'"),
         ({"op": "max", "source": "t"}, "needs 'field'"),
+        ({"op": "cpg", "missing": 1e39}, "within 3.4e"),
+        ({"op": "allele"}, "only one can have"),
         ({"op": "overlap"}, "needs 'source'"),
         ({"op": "count", "source": "t", "field": "score"}, "takes no 'field'"),
         ({"op": "shared", "source": "t", "field": "gene"}, "two or more"),
@@ -310,4 +320,4 @@ def test_a_feature_that_cannot_mean_what_it_says_is_refused(tmp_path, feature, m
     }
     genes = write_genes(tmp_path, [("chr1", 0, 5, "A", "1")])
     with pytest.raises(InputError, match=message):
-        annotator_of(tmp_path, sources, {"f": feature}, genes=genes)
+        annotator_of(tmp_path, sources, {"f": feature, "g": {"op": "allele"}}, genes=genes)

@@ -1,5 +1,6 @@
 """From a recipe's features to their values at any positions."""
 
+import logging
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,8 @@ from regscore_builder.recipe.features import Feature
 from regscore_builder.sources import Inputs, Signal
 from regscore_builder.work import Work, key_of
 from regscore_builder.workers import Workers
+
+log = logging.getLogger(__name__)
 
 _STEPS = "features"
 # These read signals or bases as they go. The other ops are reduced to steps beforehand.
@@ -101,6 +104,11 @@ class Annotator:
 
 def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -> Annotator:
     """Reduce each interval feature to a step function, unless an earlier run has."""
+    ops = [feature.op for feature in recipe.features.values()]
+    if ops.count("allele") > 1:
+        raise InputError("features: only one can have op 'allele'. Remove the others", recipe.path)
+    if not recipe.genome.fasta and {"cpg", "gc"} & set(ops):
+        log.warning("the ops 'cpg' and 'gc' are missing everywhere without 'fasta' in [genome]")
     keys = {name: _key(feature, inputs) for name, feature in recipe.features.items()}
     annotator = Annotator(recipe.features, keys, inputs, work)
     pending = [

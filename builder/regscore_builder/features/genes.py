@@ -31,6 +31,18 @@ def by_gene(records: pl.DataFrame, genes: pl.DataFrame | None) -> pl.DataFrame:
     return rows.join(names.unique(), on="written", maintain_order="left").drop("written")
 
 
+def loci_of_genes(table: pl.DataFrame, genes: pl.DataFrame) -> pl.DataFrame:
+    """Each row of a gene table with the `start` and `end` of each gene locus that it names.
+
+    An id picks out its own gene, since hundreds of genes can share a symbol such as Y_RNA.
+    """
+    rows = by_gene(table, genes.with_columns(id=pl.col("name")))
+    names = pl.concat(
+        genes.select("start", "end", gene=name) for name in ("name", _unversioned(pl.col("id")))
+    )
+    return rows.join(names, on="gene")
+
+
 def _spellings(genes: pl.DataFrame) -> pl.DataFrame:
     """In order of precedence, since some species have symbols that differ only in case."""
     forms = [pl.col("name"), _unversioned(pl.col("id")), pl.col("name").str.to_uppercase()]

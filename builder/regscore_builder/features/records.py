@@ -9,14 +9,12 @@ import polars as pl
 from regscore.errors import InputError
 from regscore.intervals import Intervals
 from regscore_builder.features.across import replace_missing, steps_across
-from regscore_builder.features.genes import by_gene
+from regscore_builder.features.genes import by_gene, loci_of_genes
 from regscore_builder.features.nearest import nearest_covered, nearest_value
 from regscore_builder.features.segments import Floats, Indices, Spans, cut
 from regscore_builder.features.steps import Loci, Steps
-from regscore_builder.recipe.features import Feature
+from regscore_builder.recipe.features import LARGEST_VALUE, Feature
 from regscore_builder.sources import Inputs
-
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def intervals_of(records: pl.DataFrame) -> Intervals:
@@ -44,8 +42,8 @@ def reduce_feature(feature: Feature, inputs: Inputs, scratch: Path) -> Steps:
 
 
 def _finish(feature: Feature, steps: Steps) -> Steps:
-    if (np.abs(steps.values) > _FLOAT32_MAX).any():
-        raise InputError(f"'{feature.field}' has values past {_FLOAT32_MAX:.1e}. Rescale them")
+    if (np.abs(steps.values) > LARGEST_VALUE).any():
+        raise InputError(f"'{feature.field}' has values past {LARGEST_VALUE:.1e}. Rescale them")
     values = replace_missing(steps.values.astype(np.float32), feature.fill_value)
     return Steps(steps.breaks, values).compact()
 
@@ -123,28 +121,26 @@ def _by_gene(records: pl.DataFrame, inputs: Inputs) -> pl.DataFrame:
 
 
 def _nearest_gene(feature: Feature, inputs: Inputs) -> Steps:
-    if inputs.genes is None:
+    [source], genes = feature.sources, inputs.genes
+    if genes is None:
         raise InputError("op 'nearest_gene' needs gene positions. Set 'genes' in [genome]")
-    table = _gene_values(feature, feature.sources[0], inputs).with_columns(listed=True)
-    genes = inputs.genes.join(table, left_on="name", right_on="gene", how="left")
-    if not genes["listed"].any() and feature.sources[0] not in inputs.absent:
+    value = _value(feature) if feature.field else pl.lit(1.0).alias("value")
+    bodies = loci_of_genes(_choose(feature, inputs.records(source)).select("gene", value), genes)
+    if bodies.is_empty() and source not in inputs.absent:
         raise InputError(
-            f"no gene of '{feature.sources[0]}' is in the gene model. "
-            "Point its 'gene' column at the symbols or the gene ids"
+            f"no gene of '{source}' is in the gene model. "
+            "Point its 'gene' column at the symbols or the gene ids, and check any 'where'"
         )
-    if not feature.field:
-        genes = genes.with_columns(value=pl.col("listed").fill_null(False))
-    elif feature.among == "table":
-        genes = genes.filter("listed")
-    return nearest_value(intervals_of(genes), _floats(genes["value"]))
+    if feature.among == "all" or not feature.field:
+        # Every gene competes to be nearest. A listed one also has its row above, which wins.
+        unlisted = pl.lit(None if feature.field else 0, pl.Float64)
+        bodies = pl.concat([bodies, genes.select("start", "end", value=unlisted)], how="diagonal")
+    return nearest_value(intervals_of(bodies), _floats(bodies["value"]))
 
 
-def _gene_values(feature: Feature, name: str, inputs: Inputs) -> pl.DataFrame:
+def _gene_values(feature: Feature, table: str, inputs: Inputs) -> pl.DataFrame:
     """The highest value that a gene table has for each gene."""
-    rows = inputs.records(name)
-    if feature.op == "nearest_gene":
-        rows = _choose(feature, rows)
-    values = by_gene(rows.select("gene", _value(feature)), inputs.genes)
+    values = by_gene(inputs.records(table).select("gene", _value(feature)), inputs.genes)
     return values.group_by("gene").agg(pl.col("value").max())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.intervals import Intervals, expand
-from regscore_builder.features.steps import Loci, run_starts, sorted_distinct
+from regscore_builder.features.steps import Loci, run_starts
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -16,9 +16,9 @@ Floats = NDArray[np.float64]
 
 def cut(starts: Loci, ends: Loci) -> tuple[Loci, "Spans"]:
     """Cut the genome at every end point: the start of each segment, and each record's span."""
-    breaks = sorted_distinct(np.zeros(1, np.int64), starts, ends)
-    first, stop = np.searchsorted(breaks, starts), np.searchsorted(breaks, ends)
-    return breaks, Spans(first, stop, len(breaks))
+    points = np.concatenate([starts, ends, np.zeros(1, np.int64)])
+    breaks, segment = np.unique(points, return_inverse=True)
+    return breaks, Spans(segment[: len(starts)], segment[len(starts) : -1], len(breaks))
 
 
 @dataclass(frozen=True)

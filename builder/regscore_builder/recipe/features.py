@@ -24,6 +24,7 @@ Op = Literal[
 ]
 Across = Literal["sum", "mean", "median", "max"]
 
+LARGEST_VALUE = 3.4e38  # features are float32
 _RECORDS = {"source", "where", "across", "best"}
 _NUMBERS = {"field", "table", "summary"}
 # For each op, the keys that it needs and all those that it takes, beside `group` and `missing`.
@@ -145,6 +146,8 @@ class Feature(Section):
             problems.append("op 'shared' compares sources. List two or more in 'source'")
         if self.op == "nearest_gene" and len(self.sources) > 1:
             problems.append("op 'nearest_gene' reads one gene table. Give one 'source'")
+        if abs(self.fill_value or 0) > LARGEST_VALUE:
+            problems.append(f"'missing' must be within {LARGEST_VALUE:.1e} of zero")
         if self.summary and len(self.value_fields) < 2:
             problems.append("'summary' needs a range of columns, such as field = \"3-55\"")
         if problems:

@@ -12,6 +12,14 @@ from regscore_builder.features.segments import Spans, cut
 from regscore_builder.features.steps import Steps, run_starts
 
 
+def merged_links(records: pl.DataFrame) -> pl.DataFrame:
+    """Join the overlapping records of each gene, which tables repeat for every cell type."""
+    breaks, spans = cut(records["start"].to_numpy(), records["end"].to_numpy())
+    genes, spans = spans.merged_within(codes_of(records["gene"]))
+    names = records["gene"].unique().sort()[genes]
+    return pl.DataFrame({"start": breaks[spans.first], "end": breaks[spans.stop], "gene": names})
+
+
 def tile_elements(
     regions: Regions, sources: dict[str, Intervals], links: dict[str, pl.DataFrame]
 ) -> tuple[Steps, pl.DataFrame]:

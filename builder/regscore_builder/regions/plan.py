@@ -17,7 +17,7 @@ from regscore_builder.features.records import intervals_of
 from regscore_builder.features.steps import Steps, run_starts
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.regions import WHOLE_GENOME
-from regscore_builder.regions.elements import tile_elements
+from regscore_builder.regions.elements import merged_links, tile_elements
 from regscore_builder.sources import Inputs
 from regscore_builder.work import Work, key_of
 
@@ -84,7 +84,7 @@ def _write_plan(recipe: Recipe, inputs: Inputs, folder: Path) -> None:
     regions = Regions.of(scored)
     coding = Intervals.union(excluded[name] for name in CODING_SOURCES if name in excluded)
     links = {
-        name: by_gene(inputs.records(name).select("start", "end", "gene"), inputs.genes)
+        name: merged_links(by_gene(inputs.records(name)["start", "end", "gene"], inputs.genes))
         for name in sorted(rules.links)
     }
     ids, table = tile_elements(regions, included, links)
