@@ -49,12 +49,13 @@ class Curve:
 
     def roc_on_grid(self) -> NDArray[np.float64]:
         """The recall at each false-positive rate of GRID."""
-        return np.interp(GRID, np.append(0, self.false_positive_rate), np.append(0, self.recall))
+        rates, recall = np.append(0, self.false_positive_rate), np.append(0, self.recall)
+        return np.asarray(np.interp(GRID, rates, recall))
 
     def precision_on_grid(self, prevalence: float) -> NDArray[np.float64]:
         """The precision at the highest threshold that reaches each recall of GRID."""
         reached = np.searchsorted(self.recall, np.maximum(GRID, np.finfo(float).tiny))
-        return np.asarray(self.precision(prevalence)[reached])
+        return self.precision(prevalence)[reached]
 
 
 class Ranking:
