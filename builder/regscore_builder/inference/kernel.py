@@ -37,9 +37,9 @@ _REACHED = _COUNTERS + SUMS * 64
 MASKS = _REACHED + 2 * _WIDEST
 _SPLITS, _LEAVES, _READY, QUEUE_LENGTH = 0, _WIDEST, 2 * _WIDEST, 4 * _WIDEST
 
-# A node is a test (low half) and a route (high half). A test is twice its threshold's number, plus
-# one if NaN passes. Two bits of a split's route say which queue each child joins, if any.
-# Its target is its left child. A leaf's target is a tree's votes or, past those, one of the sums.
+# A node is a test (low half) and a route (high half). Two bits of a split's route say which queue
+# each child joins, if any, and its target is its left child. A leaf's target is a tree's votes or,
+# past those, one of the sums.
 IS_SPLIT, IS_LEAF = 1, 2
 RIGHT_SHIFT, BOTH_WAYS, ENDS, TARGET_SHIFT = 2, 16, 32, 6
 NEGATED = 1  # in a leaf's route: it takes the rows that fail its test
@@ -149,11 +149,15 @@ def _kernel(*arguments: Any) -> Callable[[Any], Any]:
 
 
 @_inlined
+def encode_test(threshold: Any, nan_passes: Any) -> Any:
+    """The threshold's word of `seen`, its set of masks, and the shift that drops higher ranks."""
+    return threshold >> 6 << 7 | nan_passes * 64 | ~threshold & 63
+
+
+@_inlined
 def _mask_of(test: Any, seen: Any, bases: Any) -> Any:
     """A feature has a mask for each rank that is `seen` in the block, in order from its base."""
-    word, threshold = test >> _u(7), test >> _u(1)
-    ranks_up_to = _ones_in(seen[word] << (~threshold & _u(63)))
-    return bases[word + word + (test & _u(1))] + ranks_up_to
+    return bases[test >> _u(6)] + _ones_in(seen[test >> _u(7)] << (test & _u(63)))
 
 
 @_kernel(
@@ -219,7 +223,9 @@ def make_masks(
         for run in range(runs):
             start, stop = _u(starts[run]), _u(starts[_u(run + 1)])
             bits = ~_u(0) >> (_u(64) + start - stop) << (start & _u(63))
-            planes[_mask_of(_u(2 * ranks[run]), seen, bases), start >> _u(6)] |= bits
+            planes[_mask_of(_u(encode_test(_i(ranks[run]), 0)), seen, bases), start >> _u(6)] |= (
+                bits
+            )
 
         # Accumulate them into "at most this rank". Tests that NaN passes get a second set.
         mask, missing, count = _filled(0), _load(planes, last), last + 1 - free

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.model.trees import LEAF, Trees
-from regscore_builder.inference.kernel import BLOCK, FEATURE
+from regscore_builder.inference.kernel import BLOCK, FEATURE, encode_test
 
 _BUCKETS_PER_THRESHOLD = 4
 _MOST_BUCKETS = 1 << 20  # a float32 counts this far exactly
@@ -31,7 +31,7 @@ def sort_thresholds(trees: Trees, allele_column: int | None) -> Thresholds:
     first, first_bucket, most_masks = 64, 0, 0
     for at, nodes in enumerate(np.split(splits, edges)[1:]):
         own, number = np.unique(trees.threshold[nodes], return_inverse=True)
-        tests[nodes] = 2 * (first + number) + trees.missing_left[nodes]
+        tests[nodes] = encode_test(first + number, trees.missing_left[nodes])
         line, counts = _buckets(own)
         stride = 1 << int(counts.max()).bit_length() - 1
         features[at] = (columns[at], first, first + len(own), first_bucket, stride, *line)
