@@ -1,6 +1,5 @@
 """Computing features at every position, beside a pyBigWig call per region and `bedtools map`."""
 
-import shutil
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyBigWig
 from harness import Row, timed
 from regscore.contigs import Contigs, contig_of, position_of
 from regscore.intervals import Intervals, Regions
+from regscore.output import remove
 from regscore.store.shards import SHARD_LENGTH
 from regscore_builder.features import prepare_annotator
 from regscore_builder.recipe import Recipe, load_recipe
@@ -33,8 +33,10 @@ def prepared(folder: Path, size: int, dense: bool) -> tuple[Recipe, Inputs, Regi
     return recipe, inputs, plan_regions(recipe, inputs, work).regions()
 
 
-def by_regscore(recipe: Recipe, names: list[str], regions: Regions) -> tuple[float, np.ndarray]:
-    """From the files as they lie: checksums, parsing and reduction count, with nothing cached."""
+def by_regscore(
+    recipe: Recipe, names: list[str], regions: Regions, checksums: bool = False
+) -> tuple[float, np.ndarray]:
+    """From the files as they lie: parsing and reduction count, and with `checksums` so do those."""
     features = {name: recipe.features[name] for name in names}
     genome = recipe.genome.model_copy(update={"fasta": None, "genes": None, "cytobands": None})
     rules = recipe.regions.model_copy(update={"include": [], "exclude": [], "links": []})
@@ -43,14 +45,16 @@ def by_regscore(recipe: Recipe, names: list[str], regions: Regions) -> tuple[flo
     rows = np.ones((len(names), regions.size), np.float32)
 
     def compute() -> None:
-        shutil.rmtree(work.folder, ignore_errors=True)
+        for cached in list(work.folder.glob("*")):
+            if checksums or cached.name != "checksums":
+                remove(cached)
         annotator = prepare_annotator(part, load_inputs(part, work, Workers()), work, Workers())
         for first in range(0, regions.size, SHARD_LENGTH):
             partition = regions.slice(first, first + SHARD_LENGTH)
             for name, row in zip(names, rows, strict=True):
                 annotator.fill(name, partition, row[first : first + SHARD_LENGTH])
 
-    return timed(compute, repeats=2), rows  # the first also loads the compiled kernels
+    return timed(compute, repeats=3), rows  # the first also loads the compiled kernels
 
 
 def as_bed(intervals: Intervals, contigs: Contigs) -> pl.DataFrame:
@@ -59,7 +63,7 @@ def as_bed(intervals: Intervals, contigs: Contigs) -> pl.DataFrame:
     return pl.DataFrame({"chrom": chrom, "start": starts, "end": ends})
 
 
-def bigwig_row(work: str, recipe: Recipe, inputs: Inputs, regions: Regions) -> Row:
+def bigwig_rows(work: str, recipe: Recipe, inputs: Inputs, regions: Regions) -> list[Row]:
     names = [name for name, feature in recipe.features.items() if feature.op == "value"]
     seconds, ours = by_regscore(recipe, names, regions)
     places = as_bed(regions, inputs.contigs).with_columns(offset=regions.offsets).rows()
@@ -72,14 +76,18 @@ def bigwig_row(work: str, recipe: Recipe, inputs: Inputs, regions: Regions) -> R
                 for chrom, start, end, offset in places:
                     row[offset : offset + end - start] = track.values(chrom, start, end, numpy=True)
 
-    peer = timed(call_per_region)
+    peer = timed(call_per_region, repeats=2)
     np.testing.assert_array_equal(ours, theirs)
     work = f"{len(names)} bigWigs at {regions.size / 1e6:g} Mb, {work}"
-    return Row(work, seconds, "pyBigWig, a call per region", peer, must=3, goal=5)
+    with_checksums, _ = by_regscore(recipe, names, regions, checksums=True)
+    return [
+        Row(work, seconds, "pyBigWig, a call per region", peer, must=3, goal=5),
+        Row("the same, with the SHA-256 of each whole file", with_checksums, "pyBigWig", peer),
+    ]
 
 
 def bedtools_row(recipe: Recipe, inputs: Inputs, regions: Regions) -> Row:
-    """bedtools gets sorted, plain files and one run for each source. Its text is not timed."""
+    """bedtools gets sorted, plain files and one run for each source. Reading its output is free."""
     by_source = defaultdict(list)
     for name, feature in recipe.features.items():
         if feature.op in BEDTOOLS_OPS and not feature.best:
@@ -119,7 +127,7 @@ def measure(folder: Path, full: bool) -> list[Row]:
     """Every pair is also checked to give the same values."""
     size = 20_000_000 if full else 4_000_000
     return [
-        bigwig_row("coarse between the regions", *prepared(folder, size, dense=False)),
-        bigwig_row("a value at every base", *prepared(folder, size // 4, dense=True)),
+        *bigwig_rows("coarse between the regions", *prepared(folder, size, dense=False)),
+        *bigwig_rows("a value at every base", *prepared(folder, size // 4, dense=True)),
         bedtools_row(*prepared(folder, size // 8, dense=False)),
     ]

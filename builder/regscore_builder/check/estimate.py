@@ -16,8 +16,9 @@ from regscore_builder.features.steps import run_starts
 from regscore_builder.inference import CompiledForest, compile_forest
 
 _TRIAL_CHUNKS = 32
-# The exports are not tried. They follow the runs of equal scores, at these rates for each run.
-_EXPORT_BYTES, _EXPORT_SECONDS = 20, 0.6e-6
+# The exports are not tried. These costs, for a run of equal scores and for a position, are fitted
+# to two builds: a simulated one whose scores change at every base, and one of interval tracks.
+_EXPORT_SECONDS, _EXPORT_BYTES = (0.75e-6, 0.08e-6), (17, 0.35)
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,8 @@ def estimate_build(annotator: Annotator, model: Model, regions: Regions) -> Esti
     seconds = time.process_time() - began
     scale = regions.size / sample.size
     runs = scale * min(len(run_starts(scores)) + len(sample), sample.size)
-    return Estimate(
-        regions.size, scale * seconds, scale * stored, runs * _EXPORT_SECONDS, runs * _EXPORT_BYTES
-    )
+    exports = np.dot([_EXPORT_SECONDS, _EXPORT_BYTES], [runs, regions.size]).tolist()
+    return Estimate(regions.size, scale * seconds, scale * stored, *exports)
 
 
 def _trial(

@@ -87,7 +87,7 @@ class Spans:
         return groups, Spans(first, lanes.ends - groups * self.segments, self.segments)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True)
 def _spread(first: Indices, stop: Indices, values: Floats, segments: int, add: bool) -> Floats:
     """The sum or maximum over each segment's records, by a segment tree.
 

@@ -60,7 +60,7 @@ def sorted_distinct(*arrays: Loci) -> Loci:
     return values[run_starts(values)]
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True)
 def _fill(breaks: Loci, values: NDArray[Any], starts: Loci, ends: Loci, out: NDArray[Any]) -> None:
     last = len(breaks) - 1
     step = written = 0
