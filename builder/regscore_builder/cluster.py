@@ -2,12 +2,14 @@
 
 import logging
 import pickle
+import signal
 import socket
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from multiprocessing import resource_tracker
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -108,8 +110,12 @@ class DaskWorkers(Workers):
     @cached_property
     def _client(self) -> Client:
         """Made on first use, so that a build with nothing to do starts no processes."""
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
-        return self._connect(self._scheduler) if self._scheduler else self._start_local()
+        # Dask logs tracebacks for the faults that we report in one line.
+        logging.getLogger("distributed").handlers = [logging.NullHandler()]
+        if self._scheduler:
+            return self._connect(self._scheduler)
+        with _children_deaf_to_ctrl_c():
+            return self._start_local()
 
     def _start_local(self) -> Client:
         enter = self._cleanup.enter_context
@@ -148,6 +154,17 @@ class DaskWorkers(Workers):
         for worker, version in client.run(installed_version).items():
             _check_version(worker, version, VERSION)
         return client
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """Threads and processes inherit the blocked signal, so only we react, and then stop them."""
+    resource_tracker.ensure_running()  # starting it later would unblock the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _first_missing(paths: list[str]) -> str | None:

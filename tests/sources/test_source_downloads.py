@@ -102,6 +102,11 @@ def test_checksums_are_pinned_on_first_use(tmp_path, site):
         load_source(tmp_path, {"path": url, "optional": True})
 
 
+def test_an_optional_source_does_not_vanish_because_its_server_fails(tmp_path, site):
+    with pytest.raises(InputError, match="404"):
+        load_source(tmp_path, {"path": f"{site.url}/dead.bed", "optional": True})
+
+
 class FtpHandler(socketserver.StreamRequestHandler):
     """Serves BED under any name, at most 10,000 bytes a connection."""
 

@@ -6,8 +6,11 @@ import pytest
 import xarray
 import zarr
 
+from regscore.contigs import to_loci
 from regscore.errors import StoreError
+from regscore.intervals import Intervals
 from regscore.store import Store, encode_scores
+from regscore_builder.store import StoreWriter
 from support import random_store, serving
 
 
@@ -114,6 +117,21 @@ def test_a_changed_manifest_is_refused(copy, old, new, message):
     manifest.write_bytes(manifest.read_bytes().replace(old, new))
     with pytest.raises(StoreError, match=message):
         Store(copy)
+
+
+@pytest.mark.parametrize(
+    ("contig", "starts", "ends"),
+    [(0, [50, 10], [60, 20]), (0, [10, 15], [20, 25]), (0, [10, 4995], [20, 5005]), (7, [0], [20])],
+)
+def test_an_unsound_region_table_is_refused_despite_its_checksums(
+    truth, tmp_path, contig, starts, ends
+):
+    writer = StoreWriter(tmp_path)
+    writer.append("score", np.zeros(20, np.uint16))
+    regions = Intervals(to_loci(contig, starts), to_loci(contig, ends))
+    writer.finish(Store(truth.path).about, truth.contigs, regions)
+    with pytest.raises(StoreError, match="regions: the table's intervals"):
+        Store(tmp_path).regions()
 
 
 def test_a_folder_without_a_database_is_named(tmp_path):

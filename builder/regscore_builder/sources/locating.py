@@ -53,11 +53,9 @@ class Located:
         def find(location: str) -> list[File] | InputError:
             try:
                 return find_files(location, recipe.folder, work)
-            except AbsentError as error:
-                cause = failed.get(location, error)
-                return AbsentError(cause.message, cause.path)
             except InputError as error:
-                return error
+                # Not absence: an optional source must not vanish because a server was down.
+                return failed.get(location, error)
 
         with ThreadPoolExecutor(4) as pool:  # checksums release the GIL
             self._found = dict(zip(locations, pool.map(find, locations), strict=True))

@@ -120,9 +120,13 @@ class Store:
 
     def load_model(self) -> Model:
         from regscore.model import Model
+        from regscore.model.trees import check_size
 
         if self.about.model is None:
             raise StoreError(f"{self.about.name} was imported, so it holds no features or model")
+        for name, array in self._arrays.items():
+            if name.startswith("model/"):
+                check_size(len(array))  # before anything is allocated
         return Model.from_arrays(self.about.model, self.table("model"))
 
     def regions(self, first: int | None = None, last: int | None = None) -> Regions:
@@ -182,6 +186,20 @@ class Store:
         contig = self[f"{table}/contig"].read(*rows)
         starts = to_loci(contig, self[f"{table}/start"].read(*rows))
         ends = to_loci(contig, self[f"{table}/end"].read(*rows))
+        # Checksums do not vouch for a stranger's table, and the exports' kernels rely on it.
+        known = (contig >= 0) & (contig < len(self.contigs))
+        is_sound = known.all() and np.all(
+            (to_loci(contig, 0) <= starts)
+            & (starts < ends)
+            & (ends <= to_loci(contig, self.contigs.lengths[contig]))
+            & (starts >= np.append(0, ends[:-1]))
+        )
+        intervals = Intervals(starts, ends)
         if table == "regions":
-            return Regions(starts, ends, self["regions/offset"].read(*rows))
-        return Intervals(starts, ends)
+            offsets = self["regions/offset"].read(*rows)
+            is_sound = is_sound and np.array_equal(np.diff(offsets), intervals.lengths[:-1])
+            intervals = Regions(starts, ends, offsets)
+        if not is_sound:
+            message = "the table's intervals are out of order or outside their contigs"
+            raise StoreError(message, self.files.describe(table))
+        return intervals

@@ -10,7 +10,7 @@ MISSING_CODE = 65_535
 
 
 def encode_scores(scores: ArrayLike) -> NDArray[np.uint16]:
-    codes = np.rint(np.multiply(scores, SCORE_SCALE, dtype=np.float64))
+    codes = np.rint(np.asarray(scores, np.float64) * SCORE_SCALE)
     # A cast would turn NaN or 7.0 into a plausible score.
     if codes.size and not 0 <= codes.min() <= codes.max() <= SCORE_SCALE:
         raise ValueError("scores must lie between 0 and 1")
