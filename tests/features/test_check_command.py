@@ -15,7 +15,7 @@ from regscore_builder import workers
 from regscore_builder.check import review_recipe
 from regscore_builder.recipe import load_recipe
 from regscore_builder.work import Work
-from support import run
+from support import run, serving
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +44,16 @@ def test_every_problem_is_listed_at_once(tmp_path, simulated):
         "both classes",
     ):
         assert problem in message
+
+
+def test_files_that_are_not_fetched_are_listed_briefly(tmp_path, monkeypatch):
+    monkeypatch.setenv("REGSCORE_CACHE", str(tmp_path / "cache"))
+    with serving(tmp_path) as site:
+        text = re.sub(r"\b(https?|ftp)://", f"{site.url}/", run("init", "finsurf-hg38").stdout)
+        (tmp_path / "recipe.toml").write_text(text)
+        lines = run("check", tmp_path / "recipe.toml", fails=True).stderr.splitlines()
+    assert len(lines) == 11 and "regscore fetch" in lines[0]
+    assert re.fullmatch(r"\.\.\. and the same for 4\d\d more", lines[-1])
 
 
 def test_coverage_is_a_share_of_the_regions(tmp_path):

@@ -1,6 +1,7 @@
 """Run all of a build but its genome pass, and go on past each fault."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 
+_LISTED_ALIKE = 10
+
 
 @dataclass
 class Review:
@@ -36,10 +39,25 @@ class Review:
         except InputError as error:
             self.problems.append(error)
 
+    def listed_problems(self) -> str:
+        """A line each, but brief where hundreds of files have the same fault."""
+        alike = defaultdict(list)
+        for problem in self.problems:
+            alike[problem.message].append(str(problem))
+        lines = []
+        for group in alike.values():
+            lines += group[:_LISTED_ALIKE]
+            if rest := group[_LISTED_ALIKE:]:
+                lines.append(f"... and the same for {len(rest):,} more")
+        return "\n".join(lines)
+
 
 def review_recipe(recipe: Recipe, work: Work, workers: Workers) -> Review:
     review = Review()
-    inputs = load_inputs(recipe, work, workers, review.problems)
+    try:
+        inputs = load_inputs(recipe, work, workers, review.problems)
+    except InputError as error:  # without the genome's contigs, nothing else can be read
+        return Review(review.problems or [error])
 
     def sound(names: list[str]) -> bool:
         return all(name in inputs for name in [*names, "genes"])

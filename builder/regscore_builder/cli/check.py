@@ -58,7 +58,7 @@ def command(
         share = "." if percent is None else f"{percent:.4g}"
         click.echo(f"{source}\t{kind}\t{files}\t{'.' if rows is None else rows}\t{share}")
     if review.estimate is None:
-        raise InputError("\n".join(map(str, review.problems)))
+        raise InputError(review.listed_problems())
     _print_estimate(review.estimate, prepared, count)
     needed = review.estimate.store_bytes + review.estimate.export_bytes
     if output and (free := shutil.disk_usage(work.folder).free) < needed:
