@@ -6,11 +6,13 @@ a RegscoreError. The first input of each kind of failure is saved.
 
 import importlib
 import itertools
+import logging
 import random
 import sys
 import tempfile
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -59,23 +61,24 @@ def fuzz(name, folder, seed=0):
 
 @click.command()
 @click.argument("name", type=click.Choice(TARGETS))
-@click.option("--seconds", default=60)
+@click.option("--seconds", default=60, help="Seconds of CPU time.")
 @click.option("--seed", default=0)
 def main(name, seconds, seed):
+    logging.disable()
     folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{name}-"))
     (folder / "scratch").mkdir()
-    deadline = time.monotonic() + seconds
     kinds, count = set(), 0
-    for data, failure in fuzz(name, folder / "scratch", seed):
-        count += 1
-        if failure and failure[0] not in kinds:
-            kinds.add(failure[0])
-            saved = folder / f"failure-{len(kinds)}"
-            saved.write_bytes(data)
-            print(f"{saved}: {failure[0]}: {str(failure[1])[:200]}", flush=True)
-        if time.monotonic() > deadline:
-            break
-    print(f"{name}: {count} inputs in {seconds} s, {len(kinds)} kinds of failure")
+    with suppress(KeyboardInterrupt):
+        for data, failure in fuzz(name, folder / "scratch", seed):
+            count += 1
+            if failure and failure[0] not in kinds:
+                kinds.add(failure[0])
+                saved = folder / f"failure-{len(kinds)}"
+                saved.write_bytes(data)
+                print(f"{saved}: {failure[0]}: {str(failure[1])[:200]}", flush=True)
+            if time.process_time() > seconds:
+                break
+    print(f"{name}: {count} inputs, {time.process_time():.0f} s, {len(kinds)} kinds of failure")
     sys.exit(bool(kinds))
 
 

@@ -18,7 +18,7 @@ import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, Status
 from distributed.client import ClosedClientError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
 from regscore.errors import InputError, RegscoreError
@@ -111,7 +111,8 @@ class DaskWorkers(Workers):
     def _client(self) -> Client:
         """Made on first use, so that a build with nothing to do starts no processes."""
         # Dask logs tracebacks for the faults that we report in one line.
-        logging.getLogger("distributed").handlers = [logging.NullHandler()]
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).handlers = [logging.NullHandler()]
         if self._scheduler:
             return self._connect(self._scheduler)
         with _children_deaf_to_ctrl_c():

@@ -59,15 +59,18 @@ _ASSEMBLY_SYNONYMS = {
 
 
 def to_loci(contig: ArrayLike, position: ArrayLike) -> NDArray[np.int64]:
-    return (np.asarray(contig, np.int64) << POSITION_BITS) + np.asarray(position, np.int64)
+    firsts: NDArray[np.int64] = np.asarray(contig, np.int64) << POSITION_BITS
+    return firsts + np.asarray(position, np.int64)
 
 
 def contig_of(loci: Coordinate) -> Coordinate:
-    return loci >> POSITION_BITS
+    contig: Coordinate = loci >> POSITION_BITS
+    return contig
 
 
 def position_of(loci: Coordinate) -> Coordinate:
-    return loci & ((1 << POSITION_BITS) - 1)
+    position: Coordinate = loci & ((1 << POSITION_BITS) - 1)
+    return position
 
 
 def is_mitochondrial(name: str) -> bool:

@@ -225,7 +225,8 @@ def test_a_bug_is_logged_without_the_variant(client, rows, monkeypatch, caplog):
     monkeypatch.setattr(logging.getLogger("uvicorn.error"), "handlers", [caplog.handler])
     with connect(client) as connection:
         connection.request("GET", f"/api/variant?variant={typed(rows[0])}")
-        assert connection.getresponse().status == 500
+        response = connection.getresponse()
+        assert (response.status, response.read()) == (500, b"Internal Server Error")
         assert connection.sock.recv(1) == b""  # the server hangs up once it has logged
     assert "KeyError" in caplog.text and typed(rows[0]) not in caplog.text
 

@@ -97,7 +97,7 @@ def test_a_full_disk_is_a_message_and_the_build_resumes(recipe, clean, tmp_path)
         messages = process.communicate()[1]
         assert process.returncode == 1
         assert "File too large" in messages
-        assert "Traceback" not in messages
+        assert "Traceback" not in messages, messages
         assert not output.exists()
     finish(start_build(recipe, output, "--workers", 1))
     assert contents(output) == contents(clean)
@@ -149,7 +149,7 @@ def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(recipe, clean, tmp
         messages = process.communicate(timeout=120)[1]
     assert process.returncode == 1
     assert "scheduler was lost" in messages
-    assert "Traceback" not in messages
+    assert "Traceback" not in messages, messages
     with Cluster(tmp_path) as cluster:
         cluster.add_worker()
         finish(start_build(recipe, output, "--scheduler", cluster.address))

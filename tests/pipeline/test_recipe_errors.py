@@ -24,7 +24,7 @@ in_peak = { source = "peaks", op = "overlap" }
 
 [training]
 positives = "labels"
-controls = "labels"
+controls = "peaks"
 sampling = "all"
 
 [model]

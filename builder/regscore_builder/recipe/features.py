@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
-from regscore_builder.recipe.section import Section, suggestion
+from regscore_builder.recipe.section import Section, Where, suggestion
 
 Op = Literal[
     "value",
@@ -63,7 +63,7 @@ class Feature(Section):
     """The field that `op` reduces; with `summary`, a range of column numbers such as "3-55"."""
     group: str = "other"
     """For plots and ablation."""
-    where: dict[str, list[str]] = {}
+    where: Where = {}
     """Use only the records whose fields have these values."""
     best: str | None = None
     """At each position, use only the records with the highest value of this field."""
@@ -123,16 +123,6 @@ class Feature(Section):
         if isinstance(op, str) and op not in _KEYS:
             raise ValueError(f"unknown op '{op}'. {suggestion(op, _KEYS)}")
         return op
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _as_lists_of_text(cls, where: object) -> object:
-        if not isinstance(where, dict):
-            return where
-        return {
-            name: [str(item) for item in (allowed if isinstance(allowed, list) else [allowed])]
-            for name, allowed in where.items()
-        }
 
     @model_validator(mode="after")
     def _fits_its_op(self) -> Self:

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, SerializationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    SerializationInfo,
+    model_validator,
+)
 
 from regscore.store.files import is_url
 
@@ -31,6 +38,21 @@ def _serialize_location(location: str, info: SerializationInfo) -> str:
 
 # Any path or URL in a recipe has this type, which keeps it out of the published provenance.
 Location = Annotated[str, PlainSerializer(_serialize_location)]
+
+
+def _as_list_of_text(allowed: Any) -> Any:
+    values = allowed if isinstance(allowed, list) else [allowed]
+    return [str(value) if type(value) is int else value for value in values]
+
+
+# The allowed values of each field. One value needs no list, and a whole number no quotes.
+Where = dict[
+    str,
+    Annotated[
+        list[str],
+        BeforeValidator(_as_list_of_text, json_schema_input_type=str | int | list[str | int]),
+    ],
+]
 
 
 class Section(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from regscore_builder.recipe.section import Location, Section
+from regscore_builder.recipe.section import Location, Section, Where
 
 GENE_MODEL_SOURCES = ("promoter", "utr", "cds", "splice_site", "ncrna_exon", "intron", "tss")
 
@@ -40,7 +40,7 @@ class Source(Section):
     extract: dict[str, str] = {}
     """For a field, or `file` (the file's name), a pattern whose named groups become fields.
     Rows that do not match are dropped and counted."""
-    where: dict[str, list[str]] = {}
+    where: Where = {}
     """Keeps the rows in which each of these fields has one of its values."""
     significance: list[str] = []
     """Keeps the ClinVar records with these classifications (CLNSIG)."""
@@ -59,14 +59,6 @@ class Source(Section):
     @classmethod
     def _any_case(cls, name: Any) -> Any:
         return FORMATS.get(name.lower(), name) if isinstance(name, str) else name
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _as_lists_of_text(cls, where: Any) -> Any:
-        if not isinstance(where, dict):
-            return where
-        lists = {key: each if isinstance(each, list) else [each] for key, each in where.items()}
-        return {key: [str(v) if type(v) is int else v for v in each] for key, each in lists.items()}
 
     @field_validator("columns")
     @classmethod

@@ -197,7 +197,7 @@ class Store:
         intervals = Intervals(starts, ends)
         if table == "regions":
             offsets = self["regions/offset"].read(*rows)
-            is_sound = is_sound and np.array_equal(np.diff(offsets), intervals.lengths[:-1])
+            is_sound &= np.array_equal(np.diff(offsets), intervals.lengths[:-1])
             intervals = Regions(starts, ends, offsets)
         if not is_sound:
             message = "the table's intervals are out of order or outside their contigs"

@@ -18,7 +18,7 @@ def encode_scores(scores: ArrayLike) -> NDArray[np.uint16]:
 
 
 def decode_scores(codes: NDArray[Any]) -> NDArray[np.float64]:
-    return np.divide(codes, SCORE_SCALE, dtype=np.float64)
+    return np.asarray(codes, np.float64) / SCORE_SCALE
 
 
 def histogram_of(codes: NDArray[np.uint16]) -> NDArray[np.int64]:

@@ -19,6 +19,7 @@ from regscore.store.scores import MISSING_CODE
 
 CHUNK_LENGTH = 1 << 14
 SHARD_LENGTH = 1 << 21
+_VARYING_LEVEL = 3
 _MAX_CHUNK_BYTES = 1 << 28
 _BLOSC_SIZES = struct.Struct("<4xI4xI")  # decoded and encoded bytes, from a Blosc header
 
@@ -84,7 +85,10 @@ def encode_shard(
             padding = np.full(chunk_length - len(chunk), fill_value(dtype), values.dtype)
             chunk = np.concatenate([chunk, padding])
         raw = VLenUTF8().encode(chunk.copy()) if dtype == "str" else chunk
-        packed = blosc.compress(raw, codec.encode(), level, _SHUFFLES[shuffle])
+        # A track that varies at every base needs zstd's short matches: a third smaller, but slow.
+        varies = dtype == "float32" and bool(parts) and len(parts[-2]) > chunk.nbytes // 4
+        effort = _VARYING_LEVEL if varies else level
+        packed = blosc.compress(raw, codec.encode(), effort, _SHUFFLES[shuffle])
         parts += [packed, _crc32c(packed)]
         index[number] = size, len(packed) + 4
         size += len(packed) + 4
