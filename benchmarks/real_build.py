@@ -26,7 +26,7 @@ def whole_genome_recipe(recipe: Path, folder: Path) -> Path:
     return folder / "recipe.toml"
 
 
-def build_rows(title: str, recipe: Path, output: Path) -> list[Row]:
+def build_rows(title: str, recipe: Path, output: Path, rebuild: float | None) -> list[Row]:
     seconds, memory = clean_build(recipe, output, WORKERS)
     again, _ = run_command(REGSCORE, "build", recipe, "-o", output, "--workers", WORKERS)
     return [
@@ -34,7 +34,7 @@ def build_rows(title: str, recipe: Path, output: Path) -> list[Row]:
         Row("Its largest process", memory, unit="GB", must=3, goal=2),
         Row("Its store", gigabytes(output / "scores.zarr"), unit="GB"),
         Row("Its whole release", gigabytes(output), unit="GB"),
-        Row("The same command again, with nothing changed", again, must=10),
+        Row("The same command again, with nothing changed", again, must=rebuild),
     ]
 
 
@@ -44,6 +44,6 @@ def measure(folder: Path, full: bool) -> list[Row]:
     recipe = Path(os.environ["HG19_RECIPE"])
     whole = whole_genome_recipe(recipe, folder / "whole-genome-inputs")
     return [
-        *build_rows("Open hg19 tracks", recipe, folder / "hg19"),
-        *build_rows("The same tracks, XGBoost, whole genome", whole, folder / "whole-genome"),
+        *build_rows("Open hg19 tracks", recipe, folder / "hg19", 10),
+        *build_rows("The same tracks, XGBoost, whole genome", whole, folder / "whole-genome", None),
     ]

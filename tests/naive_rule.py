@@ -48,7 +48,10 @@ class World:
             writer.append("transversion", transversion)
             writer.append("ref", np.array([ord(self.stored(*at)) for at in self.codes], np.uint8))
             writer.append("element", element.astype(np.int32))
-            bounds = {"start": [r[0] for r in rows], "end": [r[-1] + 1 for r in rows]}
+            bounds = {
+                "start": np.array([r[0] for r in rows]),
+                "end": np.array([r[-1] + 1 for r in rows]),
+            }
             writer.add_table("elements", {"genes": names.astype(object), **bounds})
             regions, coding = (Intervals.at(loci(at)).merged() for at in (self.codes, self.coding))
             writer.finish(about, contigs, regions, coding)

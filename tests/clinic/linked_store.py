@@ -62,7 +62,10 @@ def linked_store(folder, seed=0, published=False):
         if published:
             writer.append("percentile", percentile)
         tiles = [loci[element == row] for row in range(len(ELEMENTS))]
-        bounds = {"start": [t[0] for t in tiles], "end": [t[-1] + 1 for t in tiles]}
+        bounds = {
+            "start": np.array([t[0] for t in tiles]),
+            "end": np.array([t[-1] + 1 for t in tiles]),
+        }
         writer.add_table("elements", _columns(ELEMENTS, "sources genes links") | bounds)
         strands = {"strand": np.ones(len(GENES), np.int8)}
         writer.add_table("genes", _columns(GENES, "name id contig start end") | strands)

@@ -74,7 +74,7 @@ def make_database(folder, lengths=None, seed=0, published=False, one_score=False
                 "elements", dict(zip(["sources", "genes", "links"], annotations, strict=True))
             )
             names, *numbers = zip(*GENES, strict=True)
-            genes = dict(zip(["contig", "start", "end", "strand"], numbers, strict=True))
+            genes = dict(zip(["contig", "start", "end", "strand"], np.array(numbers), strict=True))
             writer.add_table("genes", {"name": np.array(names, object), **genes})
         provenance = Provenance(command="import", versions={})
         writer.finish(About(**about, provenance=provenance), contigs, regions)

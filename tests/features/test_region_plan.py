@@ -80,4 +80,4 @@ def test_many_scaffolds(tmp_path):
     rules = {"include": ["a"], "links": ["a"]}
     planned = plan_regions(*load(tmp_path, sources, regions=rules, lengths=lengths))
     assert planned.regions().starts.tolist() == to_loci(range(20_000), 29).tolist()
-    assert planned.element_table()["genes"] == [row[3] for row in rows]
+    assert planned.element_table()["genes"].tolist() == [row[3] for row in rows]

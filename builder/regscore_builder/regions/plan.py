@@ -48,13 +48,10 @@ class RegionPlan:
         Steps.load(self.folder).fill(intervals, ids)
         return ids
 
-    def element_table(self) -> dict[str, Any]:
+    def element_table(self) -> dict[str, NDArray[Any]]:
         """Sources, genes and links, and the loci `start` and `end` that bound each row's tiles."""
         table = pl.read_parquet(self.folder / "elements.parquet")
-        return {
-            column.name: column.to_list() if column.dtype == pl.String else column.to_numpy()
-            for column in table
-        }
+        return {column.name: column.to_numpy() for column in table}
 
 
 def plan_regions(recipe: Recipe, inputs: Inputs, work: Work) -> RegionPlan:

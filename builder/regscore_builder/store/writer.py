@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from regscore.checksums import sha256_of
 from regscore.contigs import Contigs, contig_of, position_of
@@ -92,9 +92,10 @@ class StoreWriter:
             link_or_copy(path, self.folder / shard_name(name, number))
             self._files[shard_name(name, number)] = record
 
-    def add_table(self, table: str, columns: Mapping[str, ArrayLike]) -> None:
+    def add_table(self, table: str, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Text comes as objects: NumPy's own strings would all be as wide as the longest."""
         for column, values in columns.items():
-            self.append(f"{table}/{column}", np.asarray(values))
+            self.append(f"{table}/{column}", values)
 
     def finish(
         self,
