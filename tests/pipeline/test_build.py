@@ -11,6 +11,7 @@ from regscore.errors import InputError
 from regscore.store import Store, encode_scores
 from regscore_builder.features import Annotator
 from regscore_builder.pipeline import build
+from regscore_builder.simulate import simulate
 from regscore_builder.training import estimator_for_recipe
 from regscore_builder.work import work_beside
 from regscore_builder.workers import Workers
@@ -70,7 +71,8 @@ def test_a_rebuild_redoes_only_what_changed_and_equals_a_clean_one(inputs, tmp_p
 
     edit(inputs / "recipe.toml", "trees = 30", "trees = 20")
     assert rebuild(inputs, output, caplog) == (0, 4)
-    shutil.copyfile(inputs / "tracks/cdts.bw", inputs / "tracks/gerp.bw")
+    simulate(tmp_path / "other", 200_000, seed=1)
+    shutil.copyfile(tmp_path / "other/tracks/gerp.bw", inputs / "tracks/gerp.bw")
     assert rebuild(inputs, output, caplog) == (1, 4)
 
     (output / "scores.zarr/transition/c/2").write_bytes(
@@ -92,7 +94,7 @@ def test_a_track_that_changes_in_mid_build_leaves_no_trace(inputs, tmp_path, cap
 
     def fill_from_a_changed_track(annotator, name, intervals, out):
         if intervals.size == 1 << 16:  # a partition, not the training variants
-            track.write_bytes(original)
+            track.write_bytes(original + b"changed")
             out[:] = 7
         else:
             fill(annotator, name, intervals, out)
@@ -101,6 +103,7 @@ def test_a_track_that_changes_in_mid_build_leaves_no_trace(inputs, tmp_path, cap
         patch.setattr(Annotator, "fill", fill_from_a_changed_track)
         rebuild(inputs, tmp_path / "db", caplog)
     assert not (tmp_path / "db").exists()
+    track.write_bytes(original)
     assert rebuild(inputs, tmp_path / "db", caplog) == (40, 4)
 
 

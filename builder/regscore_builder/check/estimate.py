@@ -18,7 +18,7 @@ from regscore_builder.inference import CompiledForest, compile_forest
 _TRIAL_CHUNKS = 32
 # The exports are not tried. These costs, for a run of equal scores and for a position, are fitted
 # to two builds: a simulated one whose scores change at every base, and one of interval tracks.
-_EXPORT_SECONDS, _EXPORT_BYTES = (0.75e-6, 0.08e-6), (24, 0.35)
+_EXPORT_SECONDS, _EXPORT_BYTES = (0.75e-6, 0.08e-6), (20, 0.35)
 
 
 @dataclass(frozen=True)
