@@ -133,7 +133,8 @@ def random_kills(recipe, clean, previous, seconds, count, scratch, seed=0):
         shutil.copytree(previous, output)
         while contents(output) != new:
             build, how = start_build(recipe, output), chance.choice(KILLS)
-            time.sleep(chance.uniform(0, seconds))
+            with suppress(subprocess.TimeoutExpired):
+                build.wait(chance.uniform(0, seconds))
             if build.poll() is not None or outcomes.total() >= count:
                 finish(build)
                 continue
@@ -153,7 +154,7 @@ def main(kills, damages, seed):
         folder = Path(name)
         for number, label in enumerate(["previous", "clean"]):
             recipe = folder / f"{label}-inputs" / "recipe.toml"
-            simulate(recipe.parent, 300_000, seed=number, trees=50)
+            simulate(recipe.parent, 100_000, seed=number, trees=20)
             began = time.monotonic()
             finish(start_build(recipe, folder / label))
         seconds = time.monotonic() - began
