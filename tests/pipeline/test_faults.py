@@ -67,7 +67,7 @@ def test_a_build_struck_at_each_stage_resumes_to_the_clean_result(recipe, clean,
     survivors = finished_shards(output)
 
     process = start_build(recipe, output)
-    wait_for(lambda: any(work.glob("staging/*/downloads")), process)
+    wait_for(lambda: any(work.glob("staging/*/scores.zarr/manifest.json")), process)
     kill(process, "everything")
     assert contents(output) == previous
 
