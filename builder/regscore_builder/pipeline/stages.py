@@ -9,7 +9,6 @@ from pathlib import Path
 
 from regscore.checksums import CHECKSUMS, sha256_of
 from regscore.contigs import check_assembly
-from regscore.errors import InputError
 from regscore.output import remove, replacing
 from regscore.store.manifest import STORE_FOLDER
 from regscore.store.shards import CHUNK_LENGTH, SHARD_LENGTH
@@ -46,8 +45,6 @@ def build(
         check_assembly(inputs.contigs, recipe.genome.assembly, recipe_path)
         regions = plan_regions(recipe, inputs, work)
         positions = regions.regions().size
-        if not positions:
-            raise InputError("[regions] leaves no position to score", recipe_path)
         log.info("Regions: %s positions", f"{positions:,}")
         annotator = prepare_annotator(recipe, inputs, work, workers)
         trained = train_for_build(recipe, inputs, annotator, work, workers, report)
