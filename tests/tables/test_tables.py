@@ -119,6 +119,8 @@ def test_a_file_reads_the_same_however_it_was_saved(way, block_bytes, monkeypatc
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), None, "damaged"),
         (bgzf.compress(CLEAN.encode(), 1), None, "truncated"),
     ],
+    # A gzip holds the time, and parallel test processes must agree on every test's name.
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
 )
 def test_a_fault_is_named_with_its_line(data, line, words):
     with pytest.raises(InputError, match=words) as raised:
