@@ -1,11 +1,13 @@
 """Builds as separate processes, struck at chosen stages. tests/faults.py strikes at random."""
 
+import os
 import resource
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,6 +16,7 @@ from distributed import Client
 
 import regscore
 from faults import contents, finish, kill, random_damages, start_build
+from regscore_builder.cluster import default_worker_count
 from regscore_builder.pipeline import build
 from regscore_builder.workers import Workers
 
@@ -67,7 +70,7 @@ def test_a_build_struck_at_each_stage_resumes_to_the_clean_result(recipe, clean,
     survivors = finished_shards(output)
 
     process = start_build(recipe, output)
-    wait_for(lambda: any(work.glob("staging/*/scores.zarr/manifest.json")), process)
+    wait_for(lambda: any(work.glob("exports/*/*.journal")), process)
     kill(process, "everything")
     assert contents(output) == previous
 
@@ -175,3 +178,13 @@ def test_unfit_workers_are_reported_at_the_start(recipe, tmp_path):
         process = start_build(recipe, tmp_path / "db", "--scheduler", cluster.address)
         assert "has regscore 0.0.1" in process.communicate()[1]
     assert not any((tmp_path / "db.work").glob("sources/*"))
+
+
+def test_the_default_worker_count_follows_affinity_and_memory(monkeypatch):
+    code = "from regscore_builder.cluster import default_worker_count as count; print(count())"
+    one_core = partial(os.sched_setaffinity, 0, [min(os.sched_getaffinity(0))])
+    assert subprocess.check_output([sys.executable, "-c", code], preexec_fn=one_core) == b"1\n"
+    monkeypatch.setattr("regscore_builder.cluster.CPU_COUNT", 64)
+    for gigabytes, workers in (1, 1), (16, 5), (512, 64):
+        monkeypatch.setattr("regscore_builder.cluster.MEMORY_LIMIT", gigabytes << 30)
+        assert default_worker_count() == workers

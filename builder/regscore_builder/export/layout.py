@@ -20,6 +20,15 @@ from regscore_builder.export.signals import DECIMALS, Signal, typical_run_length
 from regscore_builder.export.spans import Span, even_cuts, runs_of
 
 
+class Part(Protocol):
+    """A piece of a file: `data`, which its writer appends as it is, and what the indexes need."""
+
+    @property
+    def data(self) -> bytes: ...
+
+    def with_data(self, data: bytes) -> "Part": ...
+
+
 class Writer(Protocol):
     def add(self, part: Any) -> None: ...
 
@@ -35,7 +44,7 @@ class Layout(ABC):
         return even_cuts(store)
 
     @abstractmethod
-    def encode(self, span: Span, contigs: Contigs) -> object | None:
+    def encode(self, span: Span, contigs: Contigs) -> Part | None:
         """A part of the file, made on a worker; None if the span adds nothing."""
 
     @abstractmethod

@@ -30,11 +30,14 @@ MAX_CONTIG_FILES = 1000
 INDEXES = (".tbi", ".csi")
 
 
-def export_release(folder: Path, workers: Workers) -> None:
-    """Add the usual downloads, the hub and the download page to a folder that holds a store."""
+def export_release(folder: Path, workers: Workers, unfinished: Path | None = None) -> None:
+    """Add the usual downloads, the hub and the download page to a folder that holds a store.
+
+    The files grow in `unfinished`, where another call for the same store goes on with them.
+    """
     store = Store(folder)
     kinds = ("bed", "bigwig", "hub", *(["elements"] if "element" in store else []))
-    _export(store, Request(kinds), _Places(folder, DOWNLOADS, HUB_FOLDER), workers)
+    _export(store, Request(kinds), _Places(folder, DOWNLOADS, HUB_FOLDER, unfinished), workers)
     write_download_page(store, folder)
 
 
@@ -58,6 +61,7 @@ class _Places:
     root: Path
     downloads: str
     hub: str
+    unfinished: Path | None = None  # holds pickles, so never a folder that a stranger may have made
 
     def of(self, kind: str) -> Path:
         return Path(self.hub if kind == "hub" else self.downloads)
@@ -75,7 +79,8 @@ def _export(store: Store, request: Request, places: _Places, workers: Workers) -
     staged = scratch / "files"
     staged.mkdir(parents=True)
     try:
-        written = write_contents(store, list(dict.fromkeys(contents.values())), scratch, workers)
+        distinct = list(dict.fromkeys(contents.values()))
+        written = write_contents(store, distinct, scratch, places.unfinished or scratch, workers)
         for path, content in contents.items():
             for suffix in ("", *INDEXES):
                 if content in written and (source := Path(f"{written[content]}{suffix}")).exists():

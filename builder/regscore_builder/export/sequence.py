@@ -4,7 +4,8 @@ A database knows the reference only where it has scores, so the rest is N.
 """
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import BinaryIO
 
 import numpy as np
@@ -23,11 +24,22 @@ CODES = np.array([max(BASES.find(byte), 0) for byte in range(256)], np.uint8)
 
 
 @dataclass(frozen=True)
+class _Records:
+    """The records of some contigs, end to end, and the size of each by its contig."""
+
+    data: bytes
+    sizes: dict[int, int]
+
+    def with_data(self, data: bytes) -> "_Records":
+        return replace(self, data=data)
+
+
+@dataclass(frozen=True)
 class TwoBit(Layout):
     def cuts(self, store: Store) -> Int64s:
         return contig_cuts(store)
 
-    def encode(self, span: Span, contigs: Contigs) -> dict[int, bytes]:
+    def encode(self, span: Span, contigs: Contigs) -> _Records:
         """The record of each contig that has positions in the span."""
         numbers = np.unique(contig_of(span.regions.starts))
         sizes = -(-contigs.lengths[numbers] // 4)
@@ -48,10 +60,11 @@ class TwoBit(Layout):
         table = np.stack([position_of(gaps.starts), gaps.lengths]).astype("<u4")
         tables = np.split(table, np.searchsorted(gaps.starts, whole.starts[1:]), axis=1)
         bases = np.split(packed, firsts[numbers[1:]])
-        return {
+        records = {
             number: _record(contigs.lengths[number], own_gaps.tobytes(), own_bases.data)
             for number, own_gaps, own_bases in zip(numbers.tolist(), tables, bases, strict=True)
         }
+        return _Records(b"".join(records.values()), {n: len(each) for n, each in records.items()})
 
     def writer(self, file: BinaryIO, store: Store, contigs: Contigs) -> "_Writer":
         return _Writer(file, contigs)
@@ -71,14 +84,15 @@ class _Writer:
         self._version = int(contigs.lengths.sum() > 1 << 32)
         append(file, self._index())
 
-    def add(self, part: dict[int, bytes]) -> None:
-        self._offsets |= {number: append(self._file, record) for number, record in part.items()}
+    def add(self, part: _Records) -> None:
+        starts = accumulate(part.sizes.values(), initial=append(self._file, part.data))
+        self._offsets |= zip(part.sizes, starts, strict=False)
 
     def finish(self) -> None:
         for number, length in enumerate(self._contigs.lengths.tolist()):
             if number not in self._offsets:
-                all_n = struct.pack("<2I", 0, length)
-                self.add({number: _record(length, all_n, bytes(-(-length // 4)))})
+                all_n = _record(length, struct.pack("<2I", 0, length), bytes(-(-length // 4)))
+                self._offsets[number] = append(self._file, all_n)
         self._file.seek(0)
         append(self._file, self._index())
 

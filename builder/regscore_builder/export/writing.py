@@ -3,6 +3,7 @@
 So nothing is joined or indexed afterwards, and only the parts in flight take temporary space.
 """
 
+import logging
 import pickle
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,10 +18,13 @@ import numpy as np
 
 from regscore.output import partial_path
 from regscore.store import Store
+from regscore_builder.export.growing import GrowingFile
 from regscore_builder.export.layout import Layout, Writer
 from regscore_builder.export.naming import Naming, renamed
 from regscore_builder.export.spans import Span
 from regscore_builder.workers import Workers
+
+log = logging.getLogger(__name__)
 
 JOB = "job.pickle"
 
@@ -35,49 +39,67 @@ class Content:
     stop: int
 
 
+Bounds = tuple[int, int]
 # A span, and the number of each content that takes a part from it.
-Task = tuple[tuple[int, int], list[int]]
+Task = tuple[Bounds, list[int]]
 
 
 def write_contents(
-    store: Store, contents: Sequence[Content], scratch: Path, workers: Workers
+    store: Store, contents: Sequence[Content], scratch: Path, folder: Path, workers: Workers
 ) -> dict[Content, Path]:
-    """Write each content to a file in `scratch`. One that has no rows gets no file."""
-    tasks = _plan(store, contents)
-    last_spans = {number: span for span, numbers in tasks for number in numbers}
+    """Write each content to a file in `folder`, or go on with the one that is there.
+
+    A content that has no rows is left out.
+    """
     # A large store's manifest is megabytes long, so workers load it once and not with every task.
     (scratch / JOB).write_bytes(pickle.dumps((store, contents)))
     workers.require_visible([scratch / JOB])
-    files: dict[int, BinaryIO] = {}
-    writers: dict[int, Writer] = {}
+    folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as cleanup:
-        results = workers.stream(partial(_encode, scratch), tasks, "Exporting")
-        for (span, numbers), path in zip(
-            tasks, cleanup.enter_context(closing(results)), strict=True
-        ):
+        files = [
+            cleanup.enter_context(GrowingFile(folder / str(number), partial(_writer, store, each)))
+            for number, each in enumerate(contents)
+        ]
+        spans = _spans(store, contents)
+        waiting = [own[file.resume() :] for own, file in zip(spans, files, strict=True)]
+        total, left = sum(map(len, spans)), sum(map(len, waiting))
+        if left < total:
+            log.info("Kept %d of %d parts of the exports", total - left, total)
+        for file, own in zip(files, waiting, strict=True):
+            if not own:
+                file.finish()
+        tasks = _tasks(waiting)
+        results = cleanup.enter_context(
+            closing(workers.stream(partial(_encode, scratch), tasks, "Exporting"))
+        )
+        for (span, numbers), path in zip(tasks, results, strict=True):
             with path.open("rb") as parts:
                 for number in numbers:
-                    if (part := pickle.load(parts)) is not None:
-                        if number not in writers:
-                            content = contents[number]
-                            file = cleanup.enter_context((scratch / str(number)).open("w+b"))
-                            contigs = renamed(store, content.naming)
-                            files[number] = file
-                            writers[number] = content.layout.writer(file, store, contigs)
-                        writers[number].add(part)
-                    if span == last_spans[number] and number in writers:
-                        writers.pop(number).finish()
-                        files[number].close()
+                    files[number].add(pickle.load(parts))
+                    if span == waiting[number][-1]:
+                        files[number].finish()
             path.unlink()
-    return {contents[number]: Path(file.name) for number, file in files.items()}
+    return {each: file.path for each, file in zip(contents, files, strict=True) if file.has_rows}
 
 
-def _plan(store: Store, contents: Sequence[Content]) -> list[Task]:
+def _writer(store: Store, content: Content, file: BinaryIO) -> Writer:
+    return content.layout.writer(file, store, renamed(store, content.naming))
+
+
+def _spans(store: Store, contents: Sequence[Content]) -> list[list[Bounds]]:
+    """For each content, the span of each of its parts."""
     cuts = {layout: layout.cuts(store) for layout in {content.layout for content in contents}}
-    takers = defaultdict(list)
-    for number, content in enumerate(contents):
+    spans = []
+    for content in contents:
         inside = np.unique(cuts[content.layout].clip(content.first, content.stop)).tolist()
-        for span in pairwise(sorted({content.first, *inside, content.stop})):
+        spans.append(list(pairwise(sorted({content.first, *inside, content.stop}))))
+    return spans
+
+
+def _tasks(spans: list[list[Bounds]]) -> list[Task]:
+    takers = defaultdict(list)
+    for number, own in enumerate(spans):
+        for span in own:
             takers[span].append(number)
     return sorted(takers.items())
 

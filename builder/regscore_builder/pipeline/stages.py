@@ -10,7 +10,7 @@ from pathlib import Path
 from regscore.checksums import CHECKSUMS, sha256_of
 from regscore.contigs import check_assembly
 from regscore.output import remove, replacing
-from regscore.store.manifest import STORE_FOLDER
+from regscore.store import Store
 from regscore.store.shards import CHUNK_LENGTH, SHARD_LENGTH
 from regscore_builder.export import export_release
 from regscore_builder.features import prepare_annotator
@@ -26,6 +26,8 @@ from regscore_builder.work import Work, key_of
 from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
+
+_EXPORTS = "exports"
 
 
 def build(
@@ -61,13 +63,15 @@ def build(
             return
 
         partitions = _genome_pass(plan, workers)
-        staged = _staging_folder(release, work)
+        staged = work.folder / "staging"
+        remove(staged)
         assemble_store(staged, plan, partitions, about, trained)
         if trained.report_folder:
             shutil.copytree(trained.report_folder, staged / "report", dirs_exist_ok=True)
         if export:
-            export_release(staged, workers)
+            export_release(staged, workers, _unfinished_exports(staged, work))
         publish(staged, output)
+        remove(work.folder / _EXPORTS)
         with replacing(work.folder / "published") as note:
             note.write_text(_published_note(release, output))
         shards.keep_only({key for partition in partitions for key in partition.values()})
@@ -89,15 +93,13 @@ def _genome_pass(plan: Plan, workers: Workers) -> list[dict[str, str]]:
     return [keys for keys, _ in results]
 
 
-def _staging_folder(release: str, work: Work) -> Path:
-    """Where the release is put together. Exports that an earlier run of it finished are kept."""
-    staged = work.folder / "staging" / release
-    for other in list(staged.parent.glob("*")):
-        if other != staged:
+def _unfinished_exports(staged: Path, work: Work) -> Path:
+    """Where this store's exports grow. Those of any other store are deleted."""
+    folder = work.folder / _EXPORTS / key_of(Store(staged).manifest.build_id)
+    for other in list(folder.parent.glob("*")):
+        if other != folder:
             remove(other)
-    remove(staged / STORE_FOLDER)
-    staged.mkdir(parents=True, exist_ok=True)
-    return staged
+    return folder
 
 
 def _published_note(release: str, output: Path) -> str:

@@ -7,7 +7,7 @@ import os
 import struct
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
@@ -78,6 +78,13 @@ class BigPart:
     zooms: list[Blocks]
     summary: Summary
     probes: Sequence[tuple[int, float | str]]
+
+    @property
+    def data(self) -> bytes:
+        return self.blocks.data
+
+    def with_data(self, data: bytes) -> "BigPart":
+        return replace(self, blocks=replace(self.blocks, data=data))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ The layouts of the .tbi and .csi files are those of the hts-specs documents tabi
 import os
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,6 +42,9 @@ class TextPart:
     data: bytes
     groups: Int64s
     probes: list[tuple[int, bytes]]
+
+    def with_data(self, data: bytes) -> "TextPart":
+        return replace(self, data=data)
 
 
 def encode_rows(batches: Iterable[Rows]) -> TextPart | None:
@@ -118,6 +121,7 @@ class TabixWriter:
         append(self._file, bgzf.EOF)
         path = Path(self._file.name)
         index = path.with_name(path.name + (".tbi" if self._depth == TBI_DEPTH else ".csi"))
+        index.unlink(missing_ok=True)  # an earlier run's may be linked into a release
         with index.open("w+b") as file:
             append(file, bgzf.compress(b"".join(self._index_fields())) + bgzf.EOF)
         with pysam.TabixFile(os.fspath(path), index=os.fspath(index), encoding="utf-8") as table:
