@@ -21,6 +21,8 @@ from regscore.tables.values import convert, refuse_rows, run_heads
 HEAD_ROWS = 50  # titles and the header must be among these, comments aside
 _HEAD_REMARKS = 1000
 _REMARK = r'^"?#|^track( +\w+=|$)|^browser( |$)'
+# A whole quoted value with a tab or a line break inside. It starts with a literal, for speed.
+_SPLIT_VALUE = re.compile(rb'"(?<![^\t\n]")[^"\t\n]*+[\t\n][^"]*+"(?=[\t\n])')
 _DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
 
 
@@ -140,6 +142,8 @@ def read_table(
 def _parse(block: bytes, first: int, layout: Layout, columns: Columns, name: str) -> pl.DataFrame:
     if layout.separator != "\t":
         block = _with_tabs(block, first, layout.separator, name)
+    elif b'"' in block:
+        _refuse_split_values(block, first, name)
     rows = _split(block, first, layout)
     _check_widths(rows, block, first, layout, columns, name)
     text = rows.select("line", **{key: str(index) for key, index in layout.indices.items()})
@@ -156,6 +160,13 @@ def _parse(block: bytes, first: int, layout: Layout, columns: Columns, name: str
         else pl.lit(None, _DTYPES[column.kind]).alias(key)
         for key, column in columns.items()
     )
+
+
+def _refuse_split_values(block: bytes, first: int, name: str) -> None:
+    """A spreadsheet quotes a cell with a tab or a line break, either of which shifts the row."""
+    if (b'\t"' in block or b'\n"' in b"\n" + block) and (match := _SPLIT_VALUE.search(block)):
+        message = "a quoted value holds a tab or a line break; remove that, or the quotes"
+        raise InputError(message, name, first + block.count(b"\n", 0, match.start()))
 
 
 def _with_tabs(block: bytes, first: int, separator: str, name: str) -> bytes:

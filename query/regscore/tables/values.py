@@ -43,6 +43,8 @@ def convert(
         values = text.cast(pl.Int64 if kind == "integer" else pl.Float64, strict=False)
         if values.null_count() > text.null_count() or not values.is_finite().all():
             values = _unusual_numbers(frame, column, kind, path, decimal_comma)
+        if decimal_comma and kind == "number":
+            _refuse_thousands_points(frame, column, path)
     if not nullable and values.has_nulls():
         raise InputError(
             f"{column} is missing", path, frame["line"][values.is_null().arg_max() or 0]
@@ -59,6 +61,18 @@ def _cleaned(text: pl.Series) -> pl.Series:
     values = text.str.strip_chars(' "\xa0')
     missing = values.is_in(MISSING_TEXT)
     return values.set(missing, None) if missing.any() else values
+
+
+def _refuse_thousands_points(frame: pl.DataFrame, column: str, path: Path | str) -> None:
+    """Where semicolons separate, 1.500 among whole numbers may be fifteen hundred."""
+    text = frame[column].str.strip_chars(' "\xa0')
+    grouped = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
+    if text.str.contains(r"^-?\d+$").any() and grouped.equals(text.str.contains(r"\.\d")):
+        rows = frame.select("line", text=text, column=pl.lit(column))
+        message = (
+            "{column} {text!r} is ambiguous; save it without the thousands point, or with tabs"
+        )
+        refuse_rows(rows, grouped, message, path)
 
 
 def _unusual_numbers(
