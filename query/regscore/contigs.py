@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from regscore.errors import AssemblyError, LimitError
-from regscore.limits import MAX_CONTIG_LENGTH, MAX_CONTIGS
+from regscore.errors import AssemblyError, InputError, LimitError
+from regscore.limits import MAX_CONTIG_LENGTH, MAX_CONTIG_NAME_BYTES, MAX_CONTIGS
 
 POSITION_BITS = 40
 Coordinate = TypeVar("Coordinate", int, NDArray[Any])
@@ -137,6 +137,16 @@ def _is_other_version(name: str, length: int) -> bool:
     return length in lengths and int(accession[2]) != version + lengths.index(length)
 
 
+def _check_name(name: str) -> None:
+    if len(name.encode()) > MAX_CONTIG_NAME_BYTES:
+        message = (
+            f"the contig name {name[:40]!r}... is past the limit of {MAX_CONTIG_NAME_BYTES} bytes"
+        )
+        raise LimitError(message)
+    if name[:1] in ("", "#") or not name.isprintable():  # no exported row could start with it
+        raise InputError(f"{name!r} cannot be a contig's name. Rename that contig")
+
+
 class Contigs:
     """A genome's contigs in order, found by any of their usual names."""
 
@@ -148,6 +158,8 @@ class Contigs:
         if self.lengths.max(initial=0) > MAX_CONTIG_LENGTH:
             longest = self.names[self.lengths.argmax()]
             raise LimitError(f"contig {longest} is past the limit of {MAX_CONTIG_LENGTH:,} bases")
+        for name in self.names:
+            _check_name(name)
         self._exact = {name: index for index, name in enumerate(self.names)}
 
     def __len__(self) -> int:

@@ -17,7 +17,7 @@ def elements_in(store: Store, intervals: Intervals) -> tuple[Intervals, Int64s]:
     """The elements cut to sorted, disjoint intervals, and each one's row of `elements`."""
     if not len(intervals):
         return intervals, np.empty(0, np.int64)
-    regions = store.regions(int(intervals.starts[0]), int(intervals.ends[-1]))
+    regions = store.regions_near(intervals.starts, intervals.ends)
     pieces = intervals.intersect(regions)
     firsts = regions.rank(pieces.starts)
     stops = firsts + pieces.lengths

@@ -113,7 +113,7 @@ class GeneIndex:
         self._database = store.about.name
         self._hgnc = _Hgnc(hgnc)
         self._linked = set(_element_genes(store).unique().str.split("|").explode().unique()) - {""}
-        model = store.table("genes")
+        model = store.genes()
         self._modelled = set(model.get("name", []))
         self._spellings: dict[str, set[str]] = defaultdict(set)
         for name in self._linked | self._modelled:
@@ -181,7 +181,7 @@ def _element_genes(store: Store) -> pl.Series:
 
 def gene_bodies(store: Store, genes: Iterable[str]) -> tuple[list[str], Intervals]:
     """The name and span of each locus of these genes. Spans may overlap, in any order."""
-    model = store.table("genes")
+    model = store.genes()
     if not model:
         return [], Intervals.at([])
     wanted = set(genes)

@@ -1,7 +1,7 @@
 import pytest
 
 from regscore.contigs import Contigs, check_assembly, plain_name, same_assembly, ucsc_name
-from regscore.errors import AssemblyError, LimitError
+from regscore.errors import AssemblyError, LimitError, RegscoreError
 
 HG19 = {"chr1": 249_250_621, "chrX": 155_270_560, "chrM": 16_571, "chr1_gl000191_random": 106_433}
 
@@ -59,3 +59,10 @@ def test_a_genome_under_the_other_human_assemblys_name_is_refused():
 def test_a_contig_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="huge"):
         Contigs(["huge"], [1 << 32])
+
+
+@pytest.mark.parametrize("name", ["é" * 128, "", "#1", "chr\t1", "chr\0"])
+def test_a_name_that_exports_cannot_hold_is_refused(name):
+    assert Contigs(["a" * 255, "HG002#1#chr1"], [1, 1]).index("HG002#1#chr1") == 1
+    with pytest.raises(RegscoreError, match="contig"):
+        Contigs([name], [1])

@@ -41,7 +41,7 @@ def _annotations(store: Store) -> pl.DataFrame:
 
 @lru_cache(1)
 def _links(store: Store) -> Links:
-    return Links(_annotations(store), store.table("genes"))
+    return Links(_annotations(store), store.genes())
 
 
 @lru_cache(1)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from regscore.checksums import CHECKSUMS, parse_checksums, sha256_of_each, write_checksums
+from regscore.checksums import CHECKSUMS, parse_checksums, write_checksums
 from regscore.errors import InputError, StoreError
 from regscore.output import PARTIAL, flush_to_disk, partial_path, remove
-from regscore.store import Store
 from regscore.store.manifest import MANIFEST, STORE_FOLDER
+from regscore.verify import verify
 from regscore_builder.work import Work, work_beside
 
 LOCK = "regscore.lock"
@@ -70,11 +70,8 @@ def claim(output: Path) -> Iterator[Work]:
 def is_intact(output: Path) -> bool:
     """Whether every file of a release matches its checksum."""
     try:
-        expected = parse_checksums((output / CHECKSUMS).read_text(encoding="utf-8"))
-        for name, record in Store(output).manifest.files.items():
-            expected[f"{STORE_FOLDER}/{name}"] = record.sha256
-        return sha256_of_each([output / name for name in expected]) == list(expected.values())
-    except (FileNotFoundError, StoreError):
+        return not verify(output).faults
+    except StoreError:
         return False
 
 

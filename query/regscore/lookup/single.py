@@ -61,10 +61,10 @@ def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: s
     locus = (contig << POSITION_BITS) + pos - 1
     given = (chrom, pos, ref, alt, _SNV)
     transversion = IS_TRANSVERSION.item(ord(ref), ord(alt))
-    regions = store.regions(locus, locus)
+    regions = store.regions_at(locus)
     row = int(regions.starts.searchsorted(locus, "right")) - 1
     if row < 0 or locus >= regions.ends.item(row):
-        is_coding = store.coding(locus, locus).find(np.array([locus])).item() >= 0
+        is_coding = store.coding_at(locus).find(np.array([locus])).item() >= 0
         status = Status.CODING if is_coding else Status.OUTSIDE_REGIONS
         return VariantScore(*given, STATUS_NAMES[status], transversion=transversion)
 

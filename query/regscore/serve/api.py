@@ -61,10 +61,10 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
         """What the database holds."""
         return describe(store)
 
-    @router.get("/variant")
-    def variant(variant: Annotated[str, Query(examples=["chr1:1001:A:G"])]) -> Answer:
+    @router.get("/variant", response_model=Answer)
+    def variant(variant: Annotated[str, Query(examples=["chr1:1001:A:G"])]) -> dict[str, Any]:
         """The score and status of one allele."""
-        return Answer(**db.score(*parse_variant(variant)).row())
+        return db.score(*parse_variant(variant)).row()
 
     @router.post("/variants", response_model=list[Answer], openapi_extra=body_of(Alleles))
     async def variants(request: Request) -> Response:

@@ -2,9 +2,10 @@
 
 from typing import IO, Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from regscore.errors import InputError
+from regscore.lookup.rows import VARIANT_COLUMNS, VariantScore
 from regscore.rank import Filters
 
 Position = Annotated[int, Field(ge=0, lt=1 << 53)]
@@ -36,20 +37,12 @@ class Alleles(BaseModel):
     end: Annotated[list[Position | None], Field(fail_fast=True)] | None = None
 
 
-class Answer(BaseModel):
-    """Only the status `scored` has a score."""
-
-    chrom: str
-    pos: int
-    ref: str
-    alt: str
-    kind: str
-    status: str
-    score: float | None
-    percentile: float | None
-    genes: list[str]
-    ref_checked: bool
-    scored_pos: int | None
+_ANSWER_FIELDS: dict[str, Any] = {
+    name: VariantScore.__annotations__[name] for name in VARIANT_COLUMNS
+}
+Answer: Any = create_model(
+    "Answer", __doc__="Only the status `scored` has a score.", **_ANSWER_FIELDS
+)
 
 
 class RankOptions(BaseModel):

@@ -13,6 +13,7 @@ from regscore.store.files import Files
 from regscore.store.gather import gather, item_getter
 from regscore.store.manifest import FileRecord, Layout
 from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
+from regscore.store.soundness import Bounds
 
 _CACHED_CHUNKS = 16
 _SPARSE = 64  # below one value in this many, `gather` beats decoding whole chunks
@@ -25,7 +26,12 @@ def shard_name(array: str, shard: int) -> str:
 
 class Array:
     def __init__(
-        self, files: Files, name: str, layout: Layout, records: Mapping[str, FileRecord]
+        self,
+        files: Files,
+        name: str,
+        layout: Layout,
+        records: Mapping[str, FileRecord],
+        bounds: Bounds | None,
     ) -> None:
         self.name = name
         self.layout = layout
@@ -33,6 +39,7 @@ class Array:
         self._length, self._chunk_length = layout.length, layout.chunk_length
         self._files = files
         self._records = records
+        self._bounds = bounds
         self._indexes: dict[int, list[tuple[int, int, int]]] = {}
         # Text is slow to decode and there is little of it, so all of it is kept.
         self.chunk = lru_cache(None if self.dtype.hasobject else _CACHED_CHUNKS)(self._load_chunk)
@@ -45,7 +52,10 @@ class Array:
         if not 0 <= offset < self._length:
             self._check_range(offset, offset + 1)
         number, within = divmod(offset, self._chunk_length)
-        return self._item_getter(number)(within)
+        value = self._item_getter(number)(within)
+        if self._bounds and not self._bounds.lowest <= value <= self._bounds.highest:
+            raise self._impossible()
+        return value
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop = len(self) if stop is None else stop
@@ -101,6 +111,7 @@ class Array:
                     self._unpack(number, *chunk, row)
                 found = scratch.take(places[group])
             values[group] = found
+        self._check_values(values)
 
     def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The chunks with these ascending numbers. Each is valid only until the next."""
@@ -143,6 +154,16 @@ class Array:
     def _unpack(self, number: int, packed: bytes, checksum: int, out: NDArray[Any]) -> None:
         if not decode_chunk(packed, checksum, out):
             raise self._damaged(shard_name(self.name, number // self.layout.chunks_per_shard))
+        self._check_values(out[: self._length - number * self._chunk_length])  # less its padding
+
+    def _check_values(self, values: NDArray[Any]) -> None:
+        bounds = self._bounds
+        if bounds and not bounds.lowest <= values.min() <= values.max() <= bounds.highest:
+            raise self._impossible()
+
+    def _impossible(self) -> StoreError:
+        message = "the array holds a value that no database has. Get it again from its publisher"
+        return StoreError(message, self._files.describe(self.name))
 
     def _packed(self, numbers: Sequence[int]) -> Iterator[tuple[bytes, int]]:
         """Each chunk's bytes, not yet checked, and the crc32c that they should have."""

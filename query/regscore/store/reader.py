@@ -18,6 +18,7 @@ from regscore.store.arrays import Array
 from regscore.store.files import Files, MissingFileError, files_at
 from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
 from regscore.store.scores import percentile_table
+from regscore.store.soundness import bounds_of, check_layouts
 
 if TYPE_CHECKING:
     from regscore.model import Model
@@ -37,7 +38,9 @@ def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
         except MissingFileError as error:
             errors.append(error)
         else:
-            return files, parse_manifest(data, files.describe(MANIFEST))
+            manifest = parse_manifest(data, files.describe(MANIFEST))
+            check_layouts(manifest, files.describe(MANIFEST))
+            return files, manifest
     raise StoreError(
         f"there is no regscore database here ({errors[0]}). "
         f"Give a build's output folder, its {STORE_FOLDER}, or the URL of either"
@@ -64,8 +67,9 @@ class Store:
         self.files, self.manifest = state
         self.about = self.manifest.about
         self.positions = self.manifest.positions
+        bounds = bounds_of(self.manifest)
         self._arrays = {
-            name: Array(self.files, name, layout, self.manifest.files)
+            name: Array(self.files, name, layout, self.manifest.files, bounds.get(name))
             for name, layout in self.manifest.arrays.items()
         }
         self._intervals: dict[tuple[str, int | None], Intervals] = {}
@@ -85,12 +89,18 @@ class Store:
 
     @cached_property
     def contigs(self) -> Contigs:
-        return Contigs(self["contigs/name"].read().tolist(), self["contigs/length"].read())
+        names = self["contigs/name"].read().tolist()
+        if len(set(names)) < len(names):
+            raise StoreError("two contigs have one name", self.files.describe("contigs/name"))
+        return Contigs(names, self["contigs/length"].read())
 
     @cached_property
     def histogram(self) -> NDArray[np.int64]:
         """How often each score code occurs; a subset holds its parent's."""
-        return self["histogram/count"].read()
+        counts = self["histogram/count"].read()
+        if not counts.any():
+            raise StoreError("it counts no score", self.files.describe("histogram/count"))
+        return counts
 
     @cached_property
     def percentile_table(self) -> NDArray[np.float64]:
@@ -118,6 +128,17 @@ class Store:
             if column.startswith(prefix)
         }
 
+    def genes(self) -> dict[str, NDArray[Any]]:
+        """The table of gene loci; empty if the database has no gene model."""
+        genes = self.table("genes")
+        if genes:
+            start, end, contig = (
+                self[f"genes/{name}"].read() for name in ("start", "end", "contig")
+            )
+            if not np.all((start >= 0) & (start < end) & (end <= self.contigs.lengths[contig])):
+                raise StoreError("a gene lies outside its contig", self.files.describe("genes"))
+        return genes
+
     def load_model(self) -> Model:
         from regscore.model import Model
         from regscore.model.trees import check_size
@@ -129,17 +150,20 @@ class Store:
                 check_size(len(array))  # before anything is allocated
         return Model.from_arrays(self.about.model, self.table("model"))
 
-    def regions(self, first: int | None = None, last: int | None = None) -> Regions:
-        """The scored regions: all of them, or at least those that touch the loci `first..=last`."""
-        regions = self._intervals_near("regions", first, last)
-        assert isinstance(regions, Regions)
-        return regions
+    def regions(self) -> Regions:
+        """The scored regions."""
+        return cast(Regions, self._chunk("regions", None))
 
-    def coding(self, first: int | None = None, last: int | None = None) -> Intervals:
-        """The excluded CDS and splice-site bases, as `regions` gives the scored ones."""
-        if "coding/start" not in self:
-            return Intervals.at([])
-        return self._intervals_near("coding", first, last)
+    def coding(self) -> Intervals:
+        """The excluded CDS and splice-site bases."""
+        return self._chunk("coding", None)
+
+    def regions_at(self, locus: int) -> Regions:
+        """`regions_near` one locus, at a fraction of its cost."""
+        return cast(Regions, self._chunk_at("regions", locus))
+
+    def coding_at(self, locus: int) -> Intervals:
+        return self._chunk_at("coding", locus)
 
     def regions_near(self, starts: Int64s, ends: Int64s) -> Regions:
         """At least the regions that overlap these spans of loci, which may be in any order."""
@@ -163,14 +187,9 @@ class Store:
             chunks = Intervals(first, last + 1).merged().loci()
         return [None] if len(chunks) > len(directory) // 2 else list(chunks.tolist())
 
-    def _intervals_near(self, table: str, first: int | None, last: int | None) -> Intervals:
-        """One chunk of the table where that is enough, so that one look-up reads little."""
-        chunk = None
-        if first is not None and last is not None:
-            directory = self.manifest.directories.get(table, [])
-            low = bisect_right(directory, first, 1)
-            chunk = low - 1 if low == bisect_right(directory, last, 1) else None
-        return self._chunk(table, chunk)
+    def _chunk_at(self, table: str, locus: int) -> Intervals:
+        directory = self.manifest.directories.get(table)
+        return self._chunk(table, bisect_right(directory, locus, 1) - 1 if directory else None)
 
     def _chunk(self, table: str, chunk: int | None) -> Intervals:
         if (table, chunk) not in self._intervals:
@@ -178,6 +197,8 @@ class Store:
         return self._intervals[table, chunk]
 
     def _read_intervals(self, table: str, chunk: int | None) -> Intervals:
+        if table == "coding" and "coding/start" not in self:
+            return Intervals.at([])
         layout = self[f"{table}/start"].layout
         rows = (0, layout.length)
         if chunk is not None:
@@ -187,8 +208,7 @@ class Store:
         starts = to_loci(contig, self[f"{table}/start"].read(*rows))
         ends = to_loci(contig, self[f"{table}/end"].read(*rows))
         # Checksums do not vouch for a stranger's table, and the exports' kernels rely on it.
-        known = (contig >= 0) & (contig < len(self.contigs))
-        is_sound = known.all() and np.all(
+        is_sound = np.all(
             (to_loci(contig, 0) <= starts)
             & (starts < ends)
             & (ends <= to_loci(contig, self.contigs.lengths[contig]))
@@ -198,6 +218,12 @@ class Store:
         if table == "regions":
             offsets = self["regions/offset"].read(*rows)
             is_sound &= np.array_equal(np.diff(offsets), intervals.lengths[:-1])
+            if len(offsets):
+                is_sound &= rows[0] > 0 or offsets[0] == 0
+                last = offsets[-1] + intervals.lengths[-1]
+                is_sound &= last == self.positions or (
+                    rows[1] < layout.length and last < self.positions
+                )
             intervals = Regions(starts, ends, offsets)
         if not is_sound:
             message = "the table's intervals are out of order or outside their contigs"
