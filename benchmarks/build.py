@@ -63,10 +63,12 @@ def measure(folder: Path, full: bool) -> list[Row]:
         return {"must": must, "goal": goal} if full else {}  # a small build is mostly start-up
 
     recipe, output = simulated(folder, size), folder / "built"
+    alone, _ = clean_build(recipe, output, 1, "--no-report")
     seconds, memory = clean_build(recipe, output, WORKERS, "--no-report")
     scoring = scikit_learn_seconds(recipe, output)
     rows = [
         Row(f"Build {size}, two workers", seconds, peer, scoring, **target(10, 20)),
+        Row("The same", seconds, "one worker", alone, **target(1.8)),
         Row("Its largest process", memory, unit="GB", must=3, goal=2),
         Row("Its store", gigabytes(output / "scores.zarr"), unit="GB", **target(8, 5)),
         Row("Its whole release", gigabytes(output), unit="GB"),
@@ -77,6 +79,6 @@ def measure(folder: Path, full: bool) -> list[Row]:
     return [
         *rows,
         Row(f"Build {dense_size}, dense", seconds, peer, scikit_learn_seconds(recipe, output)),
-        Row("The same", seconds, "one worker", alone, **target(1.8)),
+        Row("The same", seconds, "one worker", alone),
         Row("Its largest process", memory, unit="GB", must=3, goal=2),
     ]
