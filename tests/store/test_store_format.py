@@ -130,7 +130,7 @@ def test_an_unsound_region_table_is_refused_despite_its_checksums(
     writer.append("score", np.zeros(20, np.uint16))
     regions = Intervals(to_loci(contig, starts), to_loci(contig, ends))
     writer.finish(Store(truth.path).about, truth.contigs, regions)
-    with pytest.raises(StoreError, match="regions(: the table's intervals|/contig: the array)"):
+    with pytest.raises(StoreError, match=r"regions(: the table's intervals|/contig: the array)"):
         Store(tmp_path).regions()
 
 
