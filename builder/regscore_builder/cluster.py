@@ -72,29 +72,30 @@ class DaskWorkers(Workers):
     ) -> Iterator[tuple[int, Result]]:
         # Dask shuts a worker down for a task that it cannot unpickle, so tasks do that themselves.
         task = partial(_run_task, VERSION, pickle.dumps(function))
+        with _dask_faults_explained():
+            futures = {
+                self._client.submit(task, pickle.dumps(item), pure=False, priority=-index): index
+                for index, item in enumerate(items)
+            }
+        return self._results(futures)
+
+    def _results(self, waiting: dict[Future[Any], int]) -> Iterator[tuple[int, Any]]:
         finished: SimpleQueue[Future[Any]] = SimpleQueue()
-        waiting = {}
         try:
-            for index, item in enumerate(items):
-                future = self._client.submit(task, pickle.dumps(item), pure=False, priority=-index)
-                waiting[future] = index
-                future.add_done_callback(finished.put)
-            while waiting:
-                try:
-                    future = finished.get(timeout=2)
-                except Empty:
-                    self._check_alive()
-                    continue
-                result, error = future.result()
-                future.release()  # or losing its worker would run it again
-                if error:
-                    raise error
-                yield waiting.pop(future), result
-        except KilledWorker:
-            message = f"workers keep dying, probably for lack of memory. Use fewer. {_RESUME}"
-            raise RegscoreError(message) from None
-        except (CancelledError, CommClosedError, ClosedClientError):
-            raise RegscoreError(_SCHEDULER_LOST) from None
+            with _dask_faults_explained():
+                for future in waiting:
+                    future.add_done_callback(finished.put)
+                while waiting:
+                    try:
+                        future = finished.get(timeout=2)
+                    except Empty:
+                        self._check_alive()
+                        continue
+                    result, error = future.result()
+                    future.release()  # or losing its worker would run it again
+                    if error:
+                        raise error
+                    yield waiting.pop(future), result
         finally:
             for future in waiting:
                 future.release()
@@ -155,6 +156,17 @@ class DaskWorkers(Workers):
         for worker, version in client.run(installed_version).items():
             _check_version(worker, version, VERSION)
         return client
+
+
+@contextmanager
+def _dask_faults_explained() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker:
+        message = f"workers keep dying, probably for lack of memory. Use fewer. {_RESUME}"
+        raise RegscoreError(message) from None
+    except (CancelledError, CommClosedError, ClosedClientError):
+        raise RegscoreError(_SCHEDULER_LOST) from None
 
 
 @contextmanager

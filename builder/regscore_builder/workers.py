@@ -1,6 +1,7 @@
 """Where tasks run: in this process, on a local Dask cluster, or on the user's scheduler."""
 
 import logging
+import operator
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -67,6 +68,11 @@ class Workers:
                 while due in ready:
                     yield ready.pop(due)
                     due += 1
+
+    def start(self, task: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin one task, beside those that follow. Calling what this returns waits for it."""
+        results = self._run(operator.call, [task])
+        return lambda: next(results)[1]
 
     def require_visible(self, paths: Sequence[Path]) -> None:
         """Fail unless every worker sees these paths, as those on this machine do."""

@@ -95,6 +95,7 @@ def random_feature(rng, op):
 def test_interval_ops_equal_their_twins(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(across, "WINDOW_CELLS", rng.choice([1, 200, 1 << 24]))
+    monkeypatch.setattr("regscore_builder.features.annotator._LOCI_A_TASK", 1 + 7 * seed)
     files = [random_records(rng, rng.choice([1, 5, 40])) for _ in range(rng.randint(1, 4))]
     files[0].append(("chr1", 3, 9, "A", 1, 5, "x"))
     sources = {

@@ -4,6 +4,7 @@ An input is the manifest, or a byte that picks an array followed by that array's
 """
 
 import hashlib
+import io
 import json
 import shutil
 from contextlib import suppress
@@ -14,6 +15,8 @@ import numpy as np
 import regscore
 from regscore.errors import RegscoreError
 from regscore.info import describe
+from regscore.rank import Filters, rank_variants
+from regscore.rank.write import render
 from regscore.store import Store
 from regscore.store.arrays import shard_name
 from regscore.store.manifest import UNSIGNED
@@ -27,6 +30,7 @@ STORE = Store(SOURCE)
 NAMES = list(STORE.manifest.arrays)
 MANIFEST = STORE.manifest.model_copy(update={"build_id": UNSIGNED}).model_dump_json()
 VARIANTS = [("chr1", 1600, "T", "C"), ("chr1", 3150, "C", "T"), ("chr2", 200, "C", "CA")]
+LISTED = b"chr1 1600 . T C\nchr1 2900 . T C\nchr2 200 . C CA\n"
 
 
 def first_shard(name):
@@ -85,6 +89,7 @@ def parse(data, folder):
         lambda: db.lookup(*zip(*VARIANTS, strict=True)),
         lambda: db.region("SIM1", features=True),
         lambda: db.explain(*VARIANTS[0]),
+        lambda: list(render(rank_variants(db, io.BytesIO(LISTED), None, Filters()), "html", None)),
         lambda: verify(store, sample=20),
         lambda: export(db.store, Request((kind,)), folder / "exported" / "files", Workers()),
     ]:

@@ -88,12 +88,15 @@ def test_a_rebuild_redoes_only_what_changed_and_equals_a_clean_one(inputs, tmp_p
     assert kept[0] == kept[1]
 
 
-def test_a_track_that_changes_in_mid_build_leaves_no_trace(inputs, tmp_path, caplog, monkeypatch):
+@pytest.mark.parametrize("in_training", [True, False])
+def test_a_track_that_changes_in_mid_build_leaves_no_trace(
+    inputs, tmp_path, caplog, monkeypatch, in_training
+):
     track, fill = inputs / "tracks/gerp.bw", Annotator.fill
     original = track.read_bytes()
 
     def fill_from_a_changed_track(annotator, name, intervals, out):
-        if intervals.size == 1 << 16:  # a partition, not the training variants
+        if in_training or intervals.size == 1 << 16:  # the size of a partition
             track.write_bytes(original + b"changed")
             out[:] = 7
         else:
@@ -103,6 +106,7 @@ def test_a_track_that_changes_in_mid_build_leaves_no_trace(inputs, tmp_path, cap
         patch.setattr(Annotator, "fill", fill_from_a_changed_track)
         rebuild(inputs, tmp_path / "db", caplog)
     assert not (tmp_path / "db").exists()
+    assert any(tmp_path.glob("db.work/training/*")) != in_training
     track.write_bytes(original)
     assert rebuild(inputs, tmp_path / "db", caplog) == (40, 4)
 

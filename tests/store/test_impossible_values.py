@@ -5,7 +5,9 @@ import pytest
 
 import regscore
 from fuzzing.database import MANIFEST, NAMES, STORE, forge
+from regscore.element_text import annotations_of
 from regscore.errors import StoreError
+from regscore.store import Store
 
 SNV = ("chr1", 1600, "T", "C")
 
@@ -49,3 +51,9 @@ def test_a_gene_outside_its_contig(tmp_path):
 def test_arrays_of_the_wrong_type_or_length(tmp_path, old, new):
     with pytest.raises(StoreError, match="wrong type or length"):
         regscore.open(forge(MANIFEST.replace(old, new).encode(), tmp_path))
+
+
+def test_links_that_do_not_match_the_genes(tmp_path):
+    store = Store(forge(bytes([NAMES.index("elements/links")]) + b"a|b|c", tmp_path))
+    with pytest.raises(StoreError, match="elements/links"):
+        annotations_of(store, np.arange(4))

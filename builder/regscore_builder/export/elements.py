@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from regscore.contigs import POSITION_BITS, Contigs
+from regscore.element_text import annotations_of
 from regscore.intervals import Int64s
 from regscore.store import SCORE_SCALE, Store
 from regscore_builder.export.formats import tabix
@@ -33,10 +34,7 @@ PLACE = pl.format("{}:{}-{}", CHROM, START + 1, END)
 
 @lru_cache(1)
 def _annotations(store: Store) -> pl.DataFrame:
-    return pl.DataFrame(
-        {name: store[f"elements/{name}"].read().tolist() for name in ("genes", "sources", "links")},
-        schema_overrides=dict.fromkeys(("genes", "sources", "links"), pl.String),
-    )
+    return annotations_of(store, np.arange(len(store["elements/genes"])))
 
 
 @lru_cache(1)

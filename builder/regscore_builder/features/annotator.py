@@ -24,6 +24,7 @@ from regscore_builder.workers import Workers
 log = logging.getLogger(__name__)
 
 _STEPS = "features"
+_LOCI_A_TASK = 1 << 14
 # These read signals or bases as they go. The other ops are reduced to steps beforehand.
 _DIRECT_OPS = ("allele", "value", "cpg", "gc")
 
@@ -79,14 +80,19 @@ class Annotator:
                 fill_across_signals(signals, "max", None, intervals, out)
         replace_missing(out, feature.fill_value)
 
-    def at(self, loci: ArrayLike, transversion: ArrayLike) -> NDArray[np.float32]:
+    def at(
+        self, loci: ArrayLike, transversion: ArrayLike, workers: Workers | None = None
+    ) -> NDArray[np.float32]:
         """Variants by features, for loci in any order, inside the regions or not."""
         wanted = np.asarray(loci, np.int64)
         distinct = sorted_distinct(wanted)
-        intervals = Intervals.at(distinct).merged()
         rows = np.empty((len(self.features), len(distinct)), np.float32)
-        for name, row in zip(self.features, rows, strict=True):
-            self.fill(name, intervals, row)
+        batches = [slice(at, at + _LOCI_A_TASK) for at in range(0, len(distinct), _LOCI_A_TASK)]
+        parts = (workers if workers and batches[1:] else Workers()).stream(
+            self._rows_at, [distinct[batch] for batch in batches], "Annotating the variants"
+        )
+        for batch, part in zip(batches, parts, strict=True):
+            rows[:, batch] = part
         table = rows.T[np.searchsorted(distinct, wanted)]
         if self.allele_column is not None:
             table[:, self.allele_column] = transversion
@@ -97,6 +103,14 @@ class Annotator:
         feature = self.features[name]
         field = feature.field or "score"
         return [file for source in feature.sources for file in self.inputs.signals(source, field)]
+
+    def _rows_at(self, loci: NDArray[np.int64]) -> NDArray[np.float32]:
+        intervals = Intervals.at(loci).merged()
+        rows = np.empty((len(self.features), len(loci)), np.float32)
+        for name, row in zip(self.features, rows, strict=True):
+            self.fill(name, intervals, row)
+        self.inputs.check_unchanged()  # or a model of new values would be kept under the old key
+        return rows
 
     def _steps(self, name: str) -> Steps:
         return Steps.load(self.work.folder / _STEPS / self.keys[name])

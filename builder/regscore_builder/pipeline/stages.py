@@ -18,7 +18,7 @@ from regscore_builder.pipeline.assemble import assemble_store, describe
 from regscore_builder.pipeline.partitions import Plan, make_partition
 from regscore_builder.pipeline.shards import ShardCache
 from regscore_builder.recipe import load_recipe
-from regscore_builder.regions import plan_regions
+from regscore_builder.regions import start_planning
 from regscore_builder.sources import load_inputs
 from regscore_builder.store.release import claim, is_intact, publish
 from regscore_builder.training import train_for_build
@@ -45,10 +45,11 @@ def build(
         workers.require_visible([recipe.path, work.folder])
         inputs = load_inputs(recipe, work, workers)
         check_assembly(inputs.contigs, recipe.genome.assembly, recipe_path)
-        regions = plan_regions(recipe, inputs, work)
+        planned = start_planning(recipe, inputs, work, workers)
+        annotator = prepare_annotator(recipe, inputs, work, workers)
+        regions = planned()
         positions = regions.regions().size
         log.info("Regions: %s positions", f"{positions:,}")
-        annotator = prepare_annotator(recipe, inputs, work, workers)
         trained = train_for_build(recipe, inputs, annotator, work, workers, report)
 
         chunk_length = min(CHUNK_LENGTH, partition_size)

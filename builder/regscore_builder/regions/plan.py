@@ -1,5 +1,6 @@
 """Which positions are scored, and the element that each belongs to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,8 +21,10 @@ from regscore_builder.recipe.regions import WHOLE_GENOME
 from regscore_builder.regions.elements import merged_links, tile_elements
 from regscore_builder.sources import Inputs
 from regscore_builder.work import Work, key_of
+from regscore_builder.workers import Workers
 
 CODING_SOURCES = ("cds", "splice_site")
+_KIND = "regions"
 _SCAN_BASES = 1 << 24
 
 
@@ -55,12 +58,24 @@ class RegionPlan:
 
 
 def plan_regions(recipe: Recipe, inputs: Inputs, work: Work) -> RegionPlan:
+    make = partial(_write_plan, recipe, inputs)
+    return RegionPlan(work.cached(_KIND, _key(recipe, inputs), make))
+
+
+def start_planning(
+    recipe: Recipe, inputs: Inputs, work: Work, workers: Workers
+) -> Callable[[], RegionPlan]:
+    """`plan_regions` on a worker. A plan that is there already starts none."""
+    planning = partial(plan_regions, recipe, inputs, work)
+    return planning if work.has(_KIND, _key(recipe, inputs)) else workers.start(planning)
+
+
+def _key(recipe: Recipe, inputs: Inputs) -> str:
     rules = recipe.regions
     depends = ["genome", *rules.source_names()]
     depends += ["reference"] if WHOLE_GENOME in rules.include else []
     depends += ["genes"] if rules.links else []
-    key = key_of(rules.model_dump(), [inputs.key(name) for name in depends])
-    return RegionPlan(work.cached("regions", key, partial(_write_plan, recipe, inputs)))
+    return key_of(rules.model_dump(), [inputs.key(name) for name in depends])
 
 
 def covered_by(name: str, inputs: Inputs) -> Intervals:

@@ -49,7 +49,7 @@ def train_for_build(
 
     def train(folder: Path) -> None:
         selection = select_variants(recipe, inputs, report)
-        dataset = dataset_of(recipe, inputs, annotator, selection, others)
+        dataset = dataset_of(recipe, inputs, annotator, selection, others, workers)
         with study_of(dataset, recipe.model, folder, workers) as study:
             fitted = study.fit()
             fitted.model.save(folder)

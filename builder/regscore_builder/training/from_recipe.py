@@ -44,12 +44,13 @@ def dataset_of(
     annotator: Annotator,
     selection: Selection,
     others: Annotator | None = None,
+    workers: Workers | None = None,
 ) -> Dataset:
     variants, landmarks, split = selection.variants, selection.landmarks, selection.split
     loci, transversion = variants["locus"].to_numpy(), variants["allele"].to_numpy()
     scores = {}
     if others:
-        scores = dict(zip(others.names, others.at(loci, transversion).T, strict=True))
+        scores = dict(zip(others.names, others.at(loci, transversion, workers).T, strict=True))
     notes = selection.sampling.notes()
     if inputs.genes is None:
         notes.append("The recipe has no genes: coding variants were kept, and no TSS is known.")
@@ -59,7 +60,7 @@ def dataset_of(
         validation = f"held out: {', '.join(recipe.training.test_arms)}"
     return Dataset(
         columns=columns_of(recipe, annotator),
-        features=np.ascontiguousarray(annotator.at(loci, transversion), np.float32),
+        features=np.ascontiguousarray(annotator.at(loci, transversion, workers), np.float32),
         split=split,
         variants=named(variants, inputs.contigs),
         about={

@@ -73,9 +73,8 @@ def recipe_dataset(recipe: Recipe, output: Path, workers: Workers) -> Dataset:
     inputs = load_inputs(recipe, work, workers)
     selection = select_variants(recipe, inputs, validate=True)
     annotator = prepare_annotator(recipe, inputs, work, workers)
-    return dataset_of(
-        recipe, inputs, annotator, selection, other_scores(recipe, inputs, work, workers)
-    )
+    others = other_scores(recipe, inputs, work, workers)
+    return dataset_of(recipe, inputs, annotator, selection, others, workers)
 
 
 def train_into(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from regscore.contigs import contig_of, position_of, ucsc_assembly, ucsc_name
+from regscore.element_text import annotations_of
 from regscore.elements import elements_in
 from regscore.intervals import Int64s, Intervals
 from regscore.lookup.alleles import Scores
@@ -54,17 +55,18 @@ def _elements(store: Store, scores: Scores) -> list[pl.Series]:
     own = elements.find(scores.locus)
     starts, ends = elements.starts[own], elements.ends[own]
     distinct, which = np.unique(rows[own], return_inverse=True)
-    links, sources = (
-        pl.Series(store[f"elements/{column}"].take(distinct).tolist()).gather(which)
-        for column in ("links", "sources")
-    )
+    links, sources = annotations_of(store, distinct).select("links", "sources")[which]
     wider = np.flatnonzero((scores.starts < starts) | (scores.ends > ends))
     lows = np.searchsorted(elements.ends, scores.starts[wider], "right")
     highs = np.searchsorted(elements.starts, scores.ends[wider])
     several = highs - lows > 1
     spans = zip(lows[several], highs[several], strict=True)
     if several.any():
-        links.scatter(wider[several], [_joined_links(store, rows[a:b]) for a, b in spans])
+        needed = np.unique(rows[Intervals(lows[several], highs[several]).merged().loci()])
+        texts = annotations_of(store, needed).select("genes", "links").rows()
+        pairs = dict(zip(needed.tolist(), texts, strict=True))
+        joined = [_joined_links({pairs[row] for row in rows[a:b].tolist()}) for a, b in spans]
+        links.scatter(wider[several], joined)
     names = pl.Series(store.contigs.names).gather(contig_of(starts))
     return [
         links.replace("", None).alias("links"),
@@ -73,13 +75,11 @@ def _elements(store: Store, scores: Scores) -> list[pl.Series]:
     ]
 
 
-def _joined_links(store: Store, rows: Int64s) -> str:
+def _joined_links(elements: set[tuple[str, str]]) -> str:
     """The sources of each gene of several elements, in the order of the genes."""
-    genes, links = store["elements/genes"], store["elements/links"]
     sources = defaultdict[str, set[str]](set)
-    for row in set(rows.tolist()):
-        pairs = zip(split_genes(genes.item(row)), split_genes(links.item(row)), strict=True)
-        for gene, names in pairs:
+    for genes, links in elements:
+        for gene, names in zip(split_genes(genes), split_genes(links), strict=True):
             sources[gene].update(names.split(","))
     return GENE_SEPARATOR.join(",".join(sorted(sources[gene])) for gene in sorted(sources))
 
