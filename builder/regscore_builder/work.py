@@ -60,6 +60,10 @@ class Work:
                 except OSError:
                     if not folder.is_dir():  # otherwise a rerun of the same task got there first
                         raise
+            except OSError as error:
+                if error.errno and not error.filename:  # a full disk names no file
+                    error.filename = str(self.folder)
+                raise
             finally:
                 remove(temporary)
         return folder

@@ -21,6 +21,7 @@ from regscore.lookup.many import score_columns
 from regscore.store import Store
 from regscore_builder.evaluation.metrics import TSS_DISTANCE, Predictions
 from regscore_builder.evaluation.results import Enrichment, Results
+from regscore_builder.saving import save_parquet
 from regscore_builder.training.folds import NEVER_TESTED, contig_of_bands
 from regscore_builder.training.labels import Screen, Stream, biotype_counts, named, within
 from regscore_builder.training.landmarks import Landmarks, distance_to_nearest
@@ -156,7 +157,7 @@ def _scored(
         for number, (total, alleles) in enumerate(score_file(store, file, process, assembly)):
             # The screen counts the others as it reads them.
             counts.update(dict.fromkeys(("read", "without a score"), total - len(alleles)))
-            alleles.write_parquet(folder / str(number))
+            save_parquet(folder / str(number), alleles)
     if not any(len(batch) for batch in map(pl.read_parquet, folder.iterdir())):
         message = f"there is one class only: none of its {counts['read']:,} alleles has a score"
         raise InputError(f"{message}; check that they lie in the database's regions", path)

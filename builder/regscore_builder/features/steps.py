@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.intervals import Intervals
+from regscore_builder.saving import save_array
 
 Loci = NDArray[np.int64]
 
@@ -35,8 +36,8 @@ class Steps:
         _fill(self.breaks, self.values, intervals.starts, intervals.ends, out)
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "breaks.npy", self.breaks)
-        np.save(folder / "values.npy", self.values)
+        save_array(folder / "breaks.npy", self.breaks)
+        save_array(folder / "values.npy", self.values)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -19,6 +19,7 @@ from regscore_builder.features.steps import Steps, run_starts
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.regions import WHOLE_GENOME
 from regscore_builder.regions.elements import merged_links, tile_elements
+from regscore_builder.saving import save_array, save_parquet
 from regscore_builder.sources import Inputs
 from regscore_builder.work import Work, key_of
 from regscore_builder.workers import Workers
@@ -100,10 +101,10 @@ def _write_plan(recipe: Recipe, inputs: Inputs, folder: Path) -> None:
         for name in sorted(rules.links)
     }
     ids, table = tile_elements(regions, included, links)
-    np.save(folder / "regions.npy", [regions.starts, regions.ends, regions.offsets])
-    np.save(folder / "coding.npy", [coding.starts, coding.ends])
+    save_array(folder / "regions.npy", [regions.starts, regions.ends, regions.offsets])
+    save_array(folder / "coding.npy", [coding.starts, coding.ends])
     ids.save(folder)
-    table.write_parquet(folder / "elements.parquet")
+    save_parquet(folder / "elements.parquet", table)
 
 
 def _without_gaps(inputs: Inputs) -> Intervals:

@@ -8,6 +8,7 @@ import polars as pl
 from regscore.contigs import Contigs, contig_of, to_loci
 from regscore.errors import InputError
 from regscore.tables import refuse_rows
+from regscore_builder.saving import save_parquet
 from regscore_builder.sources.files import File
 from regscore_builder.sources.formats.gene_models import read_gene_model
 from regscore_builder.sources.placing import Placer
@@ -35,11 +36,11 @@ def save_gene_model(file: File, contigs: Contigs, folder: Path) -> None:
     transcripts, exons = _transcripts(parts.filter(_type != "gene"))
     if exons.is_empty():
         raise InputError("it has no exons. A gene model is GTF, GFF3 or UCSC genePred", file.name)
-    _genes(parts).write_parquet(folder / "genes.parquet")
+    save_parquet(folder / "genes.parquet", _genes(parts))
     for name, rows in _sources(transcripts, exons, contigs).items():
         side = pl.col("side") if name == "utr" else pl.lit(None, pl.String)
         rows = rows.filter(_start < _end).select("start", "end", gene="name", side=side)
-        rows.unique().sort(pl.all()).write_parquet(folder / f"{name}.parquet")
+        save_parquet(folder / f"{name}.parquet", rows.unique().sort(pl.all()))
 
 
 def _genes(parts: pl.DataFrame) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from regscore.contigs import Contigs, contig_of, to_loci
 from regscore.errors import InputError
 from regscore.intervals import Int64s, Intervals, expand
 from regscore.tables import open_bytes, read_blocks
+from regscore_builder.saving import save_array
 from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import contigs_key
 from regscore_builder.sources.placing import match_lengths
@@ -98,7 +99,7 @@ def _save(file: File, contigs: Contigs, folder: Path) -> None:
     for name, order in (("old", [0, 1, 2, 3, 4]), ("new", [1, 0, 2, 3, 4])):
         rows = blocks[order]
         rows = rows[:, np.argsort(rows[0], kind="stable")]
-        np.save(folder / f"{name}.npy", [*rows, np.maximum.accumulate(rows[0] + rows[2])])
+        save_array(folder / f"{name}.npy", [*rows, np.maximum.accumulate(rows[0] + rows[2])])
     (folder / "contigs.json").write_text(json.dumps([old.names, old.lengths.tolist()]))
 
 

@@ -11,6 +11,7 @@ from regscore.errors import InputError
 from regscore.store.manifest import InputFile
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
+from regscore_builder.saving import save_parquet
 from regscore_builder.sources.files import File, cached_from, expand_braces, unpack_members
 from regscore_builder.sources.formats.tables import COORDINATES
 from regscore_builder.sources.genes import save_gene_model
@@ -109,7 +110,7 @@ class _Loader:
             return
 
         def make(folder: Path) -> None:
-            read_cytobands(file, self.inputs.contigs).write_parquet(folder / "bands.parquet")
+            save_parquet(folder / "bands.parquet", read_cytobands(file, self.inputs.contigs))
 
         key = key_of(file.sha256, self.inputs.key("genome"))
         folder = cached_from([file], self.work, "cytobands", key, make)
@@ -212,7 +213,7 @@ class _Loader:
 def _write_empty(use: Use, folder: Path) -> None:
     fields = {name: pl.Float64 if kind == "number" else pl.String for name, kind in use.fields}
     empty = pl.DataFrame(schema={"start": pl.Int64, "end": pl.Int64, **fields})
-    empty.write_parquet(folder / "records.parquet")
+    save_parquet(folder / "records.parquet", empty)
     write_blocks([], "", True, folder)
 
 

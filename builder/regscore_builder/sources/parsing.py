@@ -12,6 +12,7 @@ from regscore.contigs import Contigs, to_loci
 from regscore.errors import InputError, LimitError
 from regscore.tables.columns import Kind
 from regscore_builder.recipe.sources import Format, Source
+from regscore_builder.saving import save_parquet
 from regscore_builder.sources import signals, variants
 from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import Reference, contigs_key
@@ -150,7 +151,7 @@ class _Parser:
                 )
         if not held:
             raise InputError("it has no rows", self.job.file.name)
-        pl.concat(held).write_parquet(folder / "records.parquet", compression="lz4")
+        save_parquet(folder / "records.parquet", pl.concat(held), compression="lz4")
 
     def _variants(self) -> Iterator[pl.DataFrame]:
         name, chain = self.job.file.name, self.job.chain

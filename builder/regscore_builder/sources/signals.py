@@ -16,6 +16,7 @@ import polars as pl
 from regscore.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.errors import AssemblyError
 from regscore.intervals import Int64s, Intervals, Regions
+from regscore_builder.saving import save_array
 from regscore_builder.sources.files import File
 from regscore_builder.sources.formats import bbi
 from regscore_builder.sources.liftover import Chain
@@ -157,4 +158,4 @@ def _section(starts: Int64s, ends: Int64s, values: Floats) -> bytes:
 
 def _save_index(rows: Int64s, folder: Path) -> None:
     starts, ends, *rest = rows[:, np.argsort(rows[0], kind="stable")]
-    np.save(folder / "index.npy", [starts, ends, np.maximum.accumulate(ends), *rest])
+    save_array(folder / "index.npy", [starts, ends, np.maximum.accumulate(ends), *rest])

@@ -14,6 +14,7 @@ from regscore.lookup.assembly import MAX_MISMATCH_SHARE, MIN_CHECKED
 from regscore.lookup.changes import shared_ends
 from regscore.lookup.texts import Texts
 from regscore.tables import refuse_rows
+from regscore_builder.saving import save_array, save_parquet
 from regscore_builder.sources.genome import Reference
 from regscore_builder.sources.placing import WRONG_ASSEMBLY
 
@@ -118,9 +119,9 @@ def write_parts(batches: Iterable[pl.DataFrame], folder: Path) -> None:
     samples = [np.empty(0, np.int64)]
     for number, part in enumerate(_regrouped(batches)):
         part = part.sort("locus")
-        part.write_parquet(folder / f"{number}.parquet", row_group_size=_ROW_GROUP)
+        save_parquet(folder / f"{number}.parquet", part, row_group_size=_ROW_GROUP)
         samples.append(part["locus"].to_numpy()[:: _sample_step()].copy())
-    np.save(folder / "sample.npy", np.concatenate(samples))
+    save_array(folder / "sample.npy", np.concatenate(samples))
 
 
 def _sample_step() -> int:

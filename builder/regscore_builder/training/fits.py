@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regscore_builder.evaluation.curves import Ranking
 from regscore_builder.inference import trees_of
+from regscore_builder.saving import save_array
 from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.estimators import Learner, filled, training_medians
 from regscore_builder.training.folds import deal_groups
@@ -43,7 +44,7 @@ class Fits:
             **{f"draws-{scheme}": draws for scheme, draws in split.draws.items()},
         }
         for name, array in arrays.items():
-            np.save(folder / f"{name}.npy", array)
+            save_array(folder / f"{name}.npy", array)
 
     def predict(self, fit: Fit) -> NDArray[np.float32]:
         """The scores of every row in the fold."""

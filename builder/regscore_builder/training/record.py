@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from regscore.contigs import Contigs
 from regscore.output import remove
+from regscore_builder.saving import save_parquet
 from regscore_builder.training.landmarks import Landmarks
 from regscore_builder.training.sampling import Sampling
 from regscore_builder.work import Work
@@ -28,13 +29,13 @@ class TrainingRecord:
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         contigs = pl.DataFrame({"name": self.contigs.names, "length": self.contigs.lengths})
-        contigs.write_parquet(folder / "contigs.parquet")
+        save_parquet(folder / "contigs.parquet", contigs)
         self.landmarks.save(folder / "landmarks.npz")
         (folder / "sampling.json").write_bytes(
             TypeAdapter(Sampling | None).dump_json(self.sampling)
         )
         if self.variants is not None:
-            self.variants.select("chrom", "pos").write_parquet(folder / "variants.parquet")
+            save_parquet(folder / "variants.parquet", self.variants.select("chrom", "pos"))
 
     def keep(self, work: Work, model_key: str) -> None:
         """Replaces any earlier record: a trained model can return with other genes or sampling."""
