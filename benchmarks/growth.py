@@ -14,12 +14,12 @@ def on_a_database(folder: Path, size: str) -> Commands:
     recipe, out = simulated(folder, size), folder / "growth"
     db, workers = out / "db", ["--workers", WORKERS]
     bed, genome = db / "downloads" / "simulated.bed.gz", recipe.with_name("genome.fa")
-    imported = ["--format", "bed", "--genome", genome, "--assembly", "sim1", "-o", out / "imported"]
+    layout = ["--format", "bed", "--genome", genome, "--assembly", "simGenome"]
     return {
         "`build`": ["build", recipe, "-o", db, "--no-report", *workers],
         "`verify`": ["verify", db],
         "`export vcf`": ["export", db, "vcf", "-o", out / "vcf", *workers],
-        "`import` of its BED": ["import", bed, *imported],
+        "`import` of its BED": ["import", bed, *layout, "-o", out / "imported"],
         "`diff` against that import": ["diff", db, out / "imported"],
         "`subset` of chr1": ["subset", db, "chr1", "-o", out / "subset"],
         "`query` of chr1": ["query", db, "chr1"],
