@@ -120,3 +120,7 @@ def naive_percentiles(values, among):
 def rows_of(path):
     lines = gzip.decompress(path.read_bytes()).decode().splitlines()
     return [line.split("\t") for line in lines if not line.startswith("#")]
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pyBigWig
 import pysam
 import pytest
-from export_support import KINDS, export_here, make_database, rows_of
+from export_support import KINDS, contents, export_here, make_database, rows_of
 
 from regscore.checksums import parse_checksums
 from regscore.errors import InputError, LimitError, StoreError
@@ -17,10 +17,6 @@ from regscore_builder.export import export_release, release, spans
 from regscore_builder.export.formats import bbi, tabix
 from regscore_builder.workers import Workers
 from support import needs, run, serving
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def assert_checksums(folder):

@@ -4,7 +4,7 @@ import random
 import shutil
 
 import pytest
-from export_support import make_database
+from export_support import contents, make_database
 
 from regscore_builder.export import export_release
 from regscore_builder.workers import Workers
@@ -22,10 +22,6 @@ class Counting(Workers):
             self.done += 1
             if self.done == self.limit:
                 raise KeyboardInterrupt
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 @pytest.fixture(params=["hg19", "sim1"], ids=["UCSC's genome", "with a 2bit"])

@@ -130,7 +130,9 @@ def test_an_unsound_region_table_is_refused_despite_its_checksums(
     writer.append("score", np.zeros(20, np.uint16))
     regions = Intervals(to_loci(contig, starts), to_loci(contig, ends))
     writer.finish(Store(truth.path).about, truth.contigs, regions)
-    with pytest.raises(StoreError, match=r"regions(: the table's intervals|/contig: the array)"):
+    known = contig < len(truth.contigs)
+    fault = "regions: the table's intervals" if known else "regions/contig: the array holds a value"
+    with pytest.raises(StoreError, match=fault):
         Store(tmp_path).regions()
 
 

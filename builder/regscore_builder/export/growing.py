@@ -53,6 +53,7 @@ class GrowingFile(ExitStack):
             file, writer = self._opened
             file.truncate()  # an earlier run may have got further
             writer.finish()
+            del self._opened  # its index would stay in memory until the last file ends
         self.close()
 
     def _append(self, part: Part | None) -> None:

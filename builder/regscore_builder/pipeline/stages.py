@@ -68,7 +68,7 @@ def build(
         remove(staged)
         assemble_store(staged, plan, partitions, about, trained)
         if trained.report_folder:
-            shutil.copytree(trained.report_folder, staged / "report", dirs_exist_ok=True)
+            shutil.copytree(trained.report_folder, staged / "report")
         if export:
             export_release(staged, workers, _unfinished_exports(staged, work))
         publish(staged, output)

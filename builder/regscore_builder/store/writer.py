@@ -26,7 +26,7 @@ from regscore.store.manifest import (
     Manifest,
     dump_manifest,
 )
-from regscore.store.scores import MISSING_CODE, SCORE_SCALE, histogram_of
+from regscore.store.scores import MISSING_CODE, SCORE_ARRAYS, SCORE_SCALE, histogram_of
 from regscore.store.shards import (
     CHUNK_LENGTH,
     SHARD_LENGTH,
@@ -36,8 +36,6 @@ from regscore.store.shards import (
     fill_value,
 )
 from regscore.version import VERSION
-
-SCORE_ARRAYS = ("transition", "transversion", "score")
 
 
 def software_versions(*packages: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+SCORE_ARRAYS = ("transition", "transversion", "score")
 SCORE_SCALE = 10_000
 MISSING_CODE = 65_535
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from regscore.errors import StoreError
 from regscore.limits import MAX_CONTIG_LENGTH
 from regscore.store.manifest import Manifest
-from regscore.store.scores import SCORE_SCALE
+from regscore.store.scores import SCORE_ARRAYS, SCORE_SCALE
 
 _TYPES = {
-    **dict.fromkeys(["transition", "transversion", "score"], "uint16"),
+    **dict.fromkeys(SCORE_ARRAYS, "uint16"),
     **dict.fromkeys(["contigs/name", "genes/name", "genes/id"], "str"),
     **dict.fromkeys(["elements/sources", "elements/genes", "elements/links"], "str"),
     "percentile": "float32",
@@ -48,7 +48,7 @@ def bounds_of(manifest: Manifest) -> dict[str, Bounds]:
         return Bounds(0, manifest.arrays[column].length - 1 if column in manifest.arrays else -1)
 
     return {
-        **dict.fromkeys(["transition", "transversion", "score"], Bounds(0, SCORE_SCALE)),
+        **dict.fromkeys(SCORE_ARRAYS, Bounds(0, SCORE_SCALE)),
         **dict.fromkeys(
             ["regions/contig", "coding/contig", "genes/contig"], rows_of("contigs/name")
         ),

@@ -164,7 +164,8 @@ def _parse(block: bytes, first: int, layout: Layout, columns: Columns, name: str
 
 def _refuse_split_values(block: bytes, first: int, name: str) -> None:
     """A spreadsheet quotes a cell with a tab or a line break, either of which shifts the row."""
-    if (b'\t"' in block or b'\n"' in b"\n" + block) and (match := _SPLIT_VALUE.search(block)):
+    opens_a_cell = block.startswith(b'"') or b'\t"' in block or b'\n"' in block
+    if opens_a_cell and (match := _SPLIT_VALUE.search(block)):
         message = "a quoted value holds a tab or a line break; remove that, or the quotes"
         raise InputError(message, name, first + block.count(b"\n", 0, match.start()))
 
