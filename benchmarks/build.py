@@ -7,8 +7,8 @@ import numpy as np
 
 from harness import REGSCORE, Row, run_command, timed
 from regscore.store import Store
+from regscore_builder.runtime.work import work_beside
 from regscore_builder.training import estimator_for_recipe
-from regscore_builder.work import work_beside
 
 WORKERS = 2
 STRETCHES, STRETCH = 20, 20_000

@@ -11,14 +11,14 @@ import pyBigWig
 
 import fixtures
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import contig_of, position_of
+from regscore.genome.contigs import contig_of, position_of
 from regscore.lookup.targets import Name, intervals_of
 from regscore.store import Store, decode_scores
 from regscore_builder.export import Request, export
 from regscore_builder.pipeline import build
+from regscore_builder.pipeline.subset import subset
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.simulate import simulate
-from regscore_builder.subset import subset
-from regscore_builder.workers import Workers
 
 KINDS = ["bed", "bigwig", "vcf", "remm", "percentile", "percentile10", "elements", "hub"]
 

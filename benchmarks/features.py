@@ -9,17 +9,17 @@ import polars as pl
 import pyBigWig
 
 from harness import Row, timed
-from regscore.contigs import Contigs, contig_of, position_of
-from regscore.intervals import Intervals, Regions
-from regscore.output import remove
+from regscore.genome.contigs import Contigs, contig_of, position_of
+from regscore.genome.intervals import Intervals, Regions
+from regscore.io.atomic import remove
 from regscore.store.shards import SHARD_LENGTH
 from regscore_builder.features import prepare_annotator
 from regscore_builder.recipe import Recipe, load_recipe
 from regscore_builder.regions import plan_regions
+from regscore_builder.runtime.work import Work
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.simulate import simulate
 from regscore_builder.sources import Inputs, load_inputs
-from regscore_builder.work import Work
-from regscore_builder.workers import Workers
 
 BEDTOOLS_OPS = {"overlap": "count", "count": "count", "max": "max", "distinct": "count_distinct"}
 

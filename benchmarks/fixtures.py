@@ -12,15 +12,15 @@ import numpy as np
 import polars as pl
 import pysam
 
-from regscore import bgzf
-from regscore.contigs import Contigs, contig_of, position_of, to_loci
-from regscore.intervals import Intervals, Regions
+from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
+from regscore.genome.intervals import Intervals, Regions
+from regscore.io import bgzf
+from regscore.io.atomic import replacing
+from regscore.io.tsv import frame_tsv
 from regscore.lookup.regions import region_frames
 from regscore.lookup.targets import Name, intervals_of
-from regscore.lookup.tsv import frame_tsv
-from regscore.output import replacing
 from regscore.store import Store, encode_scores
-from regscore.store.manifest import About, Provenance
+from regscore.store.manifest import DatabaseInfo, Provenance
 from regscore_builder.store import StoreWriter, new_release
 
 MEGABASES = [249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78]
@@ -120,7 +120,7 @@ def database(folder: Path, full: bool) -> Path:
             "strand": np.ones(len(genes), np.int8),
         }
         writer.add_table("genes", model)
-        about = About(
+        about = DatabaseInfo(
             name="generated",
             assembly="sim1",
             simulated=True,

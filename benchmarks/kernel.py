@@ -13,12 +13,12 @@ from xgboost import XGBClassifier
 import regscore
 from build import simulated
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import contig_of, position_of
 from regscore.explain import stored_features
 from regscore.explain.profile import profile_svg
+from regscore.genome.contigs import contig_of, position_of
 from regscore_builder import compile_forest
+from regscore_builder.runtime.work import work_beside
 from regscore_builder.training import estimator_for_recipe
-from regscore_builder.work import work_beside
 
 STRETCH = 16_384
 NCER = {"n_estimators": 32, "max_depth": 31, "learning_rate": 0.31, "min_child_weight": 6.17}

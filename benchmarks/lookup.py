@@ -13,8 +13,8 @@ import pysam
 import fixtures
 import regscore
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import contig_of, position_of
-from regscore.intervals import Intervals
+from regscore.genome.contigs import contig_of, position_of
+from regscore.genome.intervals import Intervals
 from regscore.lookup.targets import Name, intervals_of
 from regscore.store import Store
 

@@ -9,7 +9,7 @@ import fixtures
 import regscore
 from export import with_features
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import contig_of, position_of
+from regscore.genome.contigs import contig_of, position_of
 
 
 def measure(folder: Path, full: bool) -> list[Row]:

@@ -17,7 +17,7 @@ import polars as pl
 import fixtures
 from export import with_features
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import contig_of, position_of
+from regscore.genome.contigs import contig_of, position_of
 
 
 @contextmanager

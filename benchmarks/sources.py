@@ -9,14 +9,15 @@ import polars as pl
 import pyBigWig
 
 from harness import Row, timed
-from regscore import bgzf
-from regscore.contigs import Contigs
-from regscore.intervals import Intervals
+from regscore.genome.contigs import Contigs
+from regscore.genome.intervals import Intervals
+from regscore.io import bgzf
 from regscore_builder.recipe.sources import Source
-from regscore_builder.sources import Reference, read_variant_file
+from regscore_builder.runtime.work import Work
+from regscore_builder.sources import Reference
 from regscore_builder.sources.files import File
 from regscore_builder.sources.parsing import Job, Use, parse
-from regscore_builder.work import Work
+from regscore_builder.sources.variants import pooled_variants
 
 SCORE = Use("signal", (("score", "number"),))
 VARIANTS = 70_000
@@ -112,7 +113,11 @@ def controls_row(folder: Path, count: int) -> Row:
 
     def stream() -> None:
         shutil.rmtree(folder / "work", ignore_errors=True)
-        for _ in read_variant_file(path, Contigs(["1"], [count * 50]), Work(folder / "work")):
+        work, contigs = Work(folder / "work"), Contigs(["1"], [count * 50])
+        keys, source = {"genome": "", "reference": ""}, Source(path=str(path))
+        job = Job.plan(File.at(path, work), source, Use("variants"), None, keys, work)
+        parse(contigs, Reference.unknown(contigs), job)
+        for _ in pooled_variants([job.folder]):
             pass
 
     steps = ['norm -m - -Ou "$0"', "norm -d exact -Ou", r"query -f '%POS\t%REF\t%ALT\n'"]

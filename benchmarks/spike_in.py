@@ -12,9 +12,9 @@ import polars as pl
 
 from fixtures import BASES, GENOME_VARIANTS, LETTERS
 from harness import REGSCORE
-from regscore.contigs import contig_of, position_of, to_loci
+from regscore.genome.contigs import contig_of, position_of, to_loci
+from regscore.io.tables import Column, open_table, read_table, variant_columns
 from regscore.store import Store
-from regscore.tables import Column, read_table, read_variants
 
 HOLDOUT_MARGIN = 1000
 GENOMISER = {
@@ -56,7 +56,8 @@ def main(database: str, labels: Path, folder: Path, seed: int) -> None:
     """LABELS holds Genomizer_49_var.vcf.gz and, in genomiser/, the tables that name each gene."""
     folder.mkdir(parents=True, exist_ok=True)
     curated = pl.concat(read_table(path, GENOMISER) for path in sorted(labels.glob("genomiser/*")))
-    held_out = pl.concat(read_variants(labels / "Genomizer_49_var.vcf.gz")).drop("line")
+    with open_table(labels / "Genomizer_49_var.vcf.gz") as table:
+        held_out = table.read(variant_columns(table)).drop("line").fill_null(".")
     genes = curated.group_by("chrom", "pos").agg(pl.col("gene").unique().sort().str.join(","))
     known = held_out.join(genes, ["chrom", "pos"], "left", maintain_order="left")
     if known["gene"].has_nulls():

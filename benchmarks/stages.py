@@ -14,11 +14,12 @@ from build import simulated
 from harness import Row, timed
 from regscore.store import Store
 from regscore_builder.export import Request, export
+from regscore_builder.formats.bbi.layout import BIGWIG_MAGIC
+from regscore_builder.formats.bbi.reading import read_container
 from regscore_builder.pipeline import build
+from regscore_builder.runtime.work import work_beside
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources.files import find_files
-from regscore_builder.sources.formats import bbi
-from regscore_builder.work import work_beside
-from regscore_builder.workers import Workers
 
 
 def profile(work):
@@ -36,7 +37,7 @@ def inflating(recipe: Path, output: Path) -> float:
     """libdeflate alone on every block. Without --dense, nearly every one holds a wanted base."""
     seconds = 0.0
     for file in find_files("tracks/*.bw", recipe.parent, work_beside(output)):
-        container, data = bbi.read_container(file, bbi.BIGWIG_MAGIC), file.path.read_bytes()
+        container, data = read_container(file, BIGWIG_MAGIC), file.path.read_bytes()
         blocks = [
             data[at : at + size] for at, size in container.blocks[["offset", "size"]].tolist()
         ]

@@ -10,12 +10,12 @@ import polars as pl
 from sklearn.ensemble import RandomForestClassifier
 
 from harness import REGSCORE, Row, run_command, timed
-from regscore.contigs import Contigs, to_loci
+from regscore.genome.contigs import Contigs, to_loci
+from regscore_builder.labels.folds import deal_groups
+from regscore_builder.labels.landmarks import Landmarks
+from regscore_builder.labels.sampling import Sampler, Sampling
+from regscore_builder.labels.screening import Screen
 from regscore_builder.training import fit_forest
-from regscore_builder.training.folds import deal_groups
-from regscore_builder.training.labels import Screen
-from regscore_builder.training.landmarks import Landmarks
-from regscore_builder.training.sampling import Sampler, Sampling
 
 POSITIVES, CONTROLS, FEATURES, CYTOBANDS = 878, 67_089, 41, 800  # FINSURF's training set
 CONTIGS, CONTIG_LENGTH = 20, 150_000_000

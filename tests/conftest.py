@@ -37,7 +37,7 @@ def simulated(tmp_path_factory):
 def built(simulated, tmp_path_factory):
     """The whole release of `simulated`, in several shards. Do not change it."""
     from regscore_builder.pipeline import build
-    from regscore_builder.workers import Workers
+    from regscore_builder.runtime.workers import Workers
 
     output = tmp_path_factory.mktemp("built") / "db"
     build(simulated / "recipe.toml", output, Workers(), partition_size=1 << 16)

@@ -20,8 +20,8 @@ import numpy as np
 import psutil
 
 import regscore
-from regscore.contigs import contig_of, position_of
 from regscore.errors import StoreError
+from regscore.genome.contigs import contig_of, position_of
 from regscore.store import Store
 from regscore_builder.simulate import simulate
 from regscore_builder.store.release import is_intact

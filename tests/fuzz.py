@@ -1,7 +1,8 @@
 """Feed mutated files to a parser: `python tests/fuzz.py NAME --seconds 600`.
 
-A target in tests/fuzzing/ gives `SEEDS` and `parse(data, folder)`, which may only return or raise
-a RegscoreError. The first input of each kind of failure is saved.
+A target in tests/fuzzing/ gives `SEEDS`, which are valid, and `parse(data, folder)`, which may only
+return or raise a RegscoreError. One with several readers returns them by name, to be called in
+turn. The first input of each kind of failure is saved.
 """
 
 import importlib
@@ -39,6 +40,22 @@ def mutate(data, seeds, chance):
     return data
 
 
+def accepted_by(target, data, folder):
+    """Whether each of the target's readers takes the data."""
+
+    def accepts(read):
+        with suppress(RegscoreError):
+            read()
+            return True
+        return False
+
+    try:
+        readers = target.parse(data, folder) or {"parse": lambda: None}
+    except RegscoreError:
+        return {}
+    return {name: accepts(read) for name, read in readers.items()}
+
+
 def fuzz(name, folder, seed=0):
     """Yield each input, and its failure (the kind and the exception) or None."""
     target = importlib.import_module(f"fuzzing.{name}")
@@ -47,9 +64,7 @@ def fuzz(name, folder, seed=0):
     for data in itertools.chain(target.SEEDS, mutants):
         failure = None
         try:
-            target.parse(data, folder)
-        except RegscoreError:
-            pass
+            accepted_by(target, data, folder)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # a Rust panic is not an Exception

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from regscore.contigs import Contigs, to_loci
-from regscore.intervals import Intervals
-from regscore.store.manifest import About, Provenance
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.genome.intervals import Intervals
+from regscore.store.manifest import DatabaseInfo, Provenance
 from regscore_builder.store import StoreWriter, new_release
 
 TRANSITIONS = {"AG", "GA", "CT", "TC"}
@@ -35,7 +35,7 @@ class World:
         names, element = np.unique(annotations, return_inverse=True)
         rows = [loci(self.codes)[element == row] for row in range(len(names))]
         transition, transversion = np.array(list(self.codes.values()), np.uint16).T
-        about = About(
+        about = DatabaseInfo(
             name="world",
             assembly=assembly,
             simulated=True,

@@ -11,13 +11,16 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from regscore.cli import cli
-from regscore.contigs import Contigs, to_loci
-from regscore.intervals import Intervals, Regions
-from regscore.store.manifest import About, Provenance
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.genome.intervals import Intervals, Regions
+from regscore.io.variants.reader import open_variants
+from regscore.io.variants.records import Records
+from regscore.store.manifest import DatabaseInfo, Provenance
 from regscore_builder.store import StoreWriter, new_release
 
 
@@ -51,7 +54,7 @@ def random_store(folder, seed=0, lengths=None, chunk_length=64, shard_length=256
     )
     ref = np.frombuffer("".join(genome.values()).encode(), np.uint8)[whole.locate(regions.loci())]
     transition, transversion = random.integers(0, 10_001, (2, regions.size), np.uint16)
-    about = About(
+    about = DatabaseInfo(
         name="test",
         assembly="sim1",
         simulated=True,
@@ -130,3 +133,12 @@ def serving(folder, ranges=True):
             yield site
         finally:
             server.shutdown()
+
+
+def read_variants(source):
+    """A list's chrom, pos, id, ref and alt, as the variant reader gives them."""
+    with open_variants(source) as file:
+        blocks = [Records(block, file.columns, file.name) for block in file.blocks()]
+    columns = enumerate(["chrom", "pos", "id", "ref", "alt"])
+    rows = {name: [text for each in blocks for text in each.column(at)] for at, name in columns}
+    return pl.DataFrame(rows).cast({"pos": pl.Int64}, strict=False)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from regscore.errors import InputError
 from regscore.lookup.rows import VariantScore
 from regscore.lookup.single import score_variant
 from regscore.store import Store
@@ -32,8 +31,7 @@ class Database:
         self, chrom: str | int, pos: int, ref: str, alt: str, end: int | None = None
     ) -> VariantScore:
         """Score one allele. `end` is the last base of a symbolic ALT such as `<DEL>`."""
-        last = None if end is None else _whole_number(end)
-        return score_variant(self.store, str(chrom), _whole_number(pos), ref, alt, last)
+        return score_variant(self.store, chrom, pos, ref, alt, end)
 
     def lookup(
         self,
@@ -44,11 +42,9 @@ class Database:
         ends: Collection[Any] | None = None,
     ) -> pd.DataFrame:
         """Score many alleles: one row each, in input order. Genes are joined by `|`."""
-        from regscore.lookup.many import score_columns
+        from regscore.lookup.columns import as_pandas, score_columns
 
-        frame = score_columns(self.store, chroms, positions, refs, alts, ends)
-        frame = frame.with_columns(frame["genes"].fill_null(""))
-        return frame.to_pandas().astype({"scored_pos": "Int64"})
+        return as_pandas(score_columns(self.store, chroms, positions, refs, alts, ends))
 
     def region(self, target: str, features: bool = False) -> xr.Dataset:
         """The scored positions of a range such as `chr1:1001-2000`, a contig or a gene."""
@@ -64,12 +60,3 @@ class Database:
         from regscore.explain import explain
 
         return explain(self, chrom, pos, ref, alt, end)
-
-
-def _whole_number(value: Any) -> int:
-    try:
-        if float(value).is_integer():
-            return int(float(value))
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"position {value!r} is not a whole number")

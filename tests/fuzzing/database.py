@@ -13,19 +13,18 @@ from pathlib import Path
 import numpy as np
 
 import regscore
-from regscore.errors import RegscoreError
-from regscore.info import describe
+from regscore.inspect.info import describe
+from regscore.inspect.verify import verify
 from regscore.rank import Filters, rank_variants
 from regscore.rank.write import render
 from regscore.store import Store
 from regscore.store.arrays import shard_name
 from regscore.store.manifest import UNSIGNED
 from regscore.store.shards import encode_shard
-from regscore.verify import verify
 from regscore_builder.export import Request, export
-from regscore_builder.workers import Workers
+from regscore_builder.runtime.workers import Workers
 
-SOURCE = Path(__file__).parents[1] / "store" / "format-1" / "database"
+SOURCE = Path(__file__).parents[1] / "query" / "store" / "format-1" / "database"
 STORE = Store(SOURCE)
 NAMES = list(STORE.manifest.arrays)
 MANIFEST = STORE.manifest.model_copy(update={"build_id": UNSIGNED}).model_dump_json()
@@ -83,15 +82,15 @@ def parse(data, folder):
     store = forge(data, folder)
     db = regscore.open(store)
     kind = ["bed", "vcf", "hub", "elements", "percentile10"][len(data) % 5]
-    for use in [
-        lambda: describe(db.store),
-        lambda: [db.score(*variant) for variant in VARIANTS],
-        lambda: db.lookup(*zip(*VARIANTS, strict=True)),
-        lambda: db.region("SIM1", features=True),
-        lambda: db.explain(*VARIANTS[0]),
-        lambda: list(render(rank_variants(db, io.BytesIO(LISTED), None, Filters()), "html", None)),
-        lambda: verify(store, sample=20),
-        lambda: export(db.store, Request((kind,)), folder / "exported" / "files", Workers()),
-    ]:
-        with suppress(RegscoreError):
-            use()
+    return {
+        "info": lambda: describe(db.store),
+        "score": lambda: [db.score(*variant) for variant in VARIANTS],
+        "lookup": lambda: db.lookup(*zip(*VARIANTS, strict=True)),
+        "region": lambda: db.region("SIM1", features=True),
+        "explain": lambda: db.explain(*VARIANTS[0]),
+        "rank": lambda: list(
+            render(rank_variants(db, io.BytesIO(LISTED), None, Filters()), "html", None)
+        ),
+        "verify": lambda: verify(store, sample=20),
+        kind: lambda: export(db.store, Request((kind,)), folder / "exported" / "files", Workers()),
+    }

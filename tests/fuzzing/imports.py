@@ -1,14 +1,13 @@
 """The importer's layouts and its ordering of rows."""
 
-import contextlib
 import tempfile
+from functools import partial
 
 import polars as pl
 
-from regscore.contigs import Contigs
-from regscore.errors import RegscoreError
-from regscore_builder.importing.layouts import ScoreFile
-from regscore_builder.importing.ordering import RowSorter
+from regscore.genome.contigs import Contigs
+from regscore_builder.pipeline.importing.layouts import ScoreFile
+from regscore_builder.pipeline.importing.ordering import RowSorter
 
 SEEDS = [
     b"##assembly=hg19\n#chrom\tstart\tend\ttransition\ttransversion\nchr2\t5\t9\t0.1\t1\n1\t0\t3\t.\t.\n",
@@ -22,9 +21,12 @@ CONTIGS = Contigs(["chr1", "chr2", "chrM"], [5000, 3_000_000, 16_571])
 def parse(data, folder):
     path = folder / "scores.txt"
     path.write_bytes(data)
-    for layout in "bed", "finsurf", "ncer", "remm":
-        with contextlib.suppress(RegscoreError), tempfile.TemporaryFile(dir=folder) as scratch:
+
+    def read(layout):
+        with tempfile.TemporaryFile(dir=folder) as scratch:
             sorter = RowSorter(scratch, CONTIGS, [path])
             for rows in ScoreFile(path, layout, CONTIGS, "hg19").batches():
                 sorter.add(rows.with_columns(file=pl.lit(0)))
             list(sorter)
+
+    return {layout: partial(read, layout) for layout in ("bed", "finsurf", "ncer", "remm")}

@@ -1,12 +1,8 @@
 """Tables of predictions, and ready tables for training."""
 
-from contextlib import suppress
-from pathlib import Path
-
-from regscore.errors import RegscoreError
-from regscore_builder.evaluation.predictions import read_predictions
+from regscore_builder.metrics.predictions import read_predictions
 from regscore_builder.recipe.model import ModelSettings
-from regscore_builder.training.from_table import TableLayout, dataset_from_table
+from regscore_builder.training.from_table import ColumnRoles, dataset_from_table
 
 SEEDS = [
     b"chrom\tpos\tlabel\tscore\tfold\tflag\n"
@@ -15,11 +11,15 @@ SEEDS = [
 ]
 
 
-def parse(data: bytes, folder: Path) -> None:
+def parse(data, folder):
     path = folder / "table.tsv"
     path.write_bytes(data)
-    with suppress(RegscoreError):
-        read_predictions(path).summarise(0.1)
-    for layout in (TableLayout("label", folds="fold"), TableLayout("label", fold_count=2)):
-        with suppress(RegscoreError):
-            dataset_from_table(path, layout, ModelSettings())
+
+    def read(**roles):
+        dataset_from_table(path, ColumnRoles("label", **roles), ModelSettings())
+
+    return {
+        "predictions": lambda: read_predictions(path).summarise(0.1),
+        "given folds": lambda: read(folds="fold"),
+        "dealt folds": lambda: read(fold_count=2),
+    }

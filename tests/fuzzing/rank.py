@@ -1,17 +1,13 @@
 """Genotypes, FILTER and frequencies, through to each output of a ranking."""
 
 import io
-import sys
 from functools import cache
-from pathlib import Path
 
 import regscore
+from linked_store import linked_store
 from regscore.genes import resolve_genes
 from regscore.rank import Filters, rank_variants
 from regscore.rank.write import render
-
-sys.path.append(str(Path(__file__).parents[1] / "clinic"))
-from linked_store import linked_store
 
 _HEADER = (
     b"##fileformat=VCFv4.3\n##INFO=<ID=AF,Number=A,Type=Float>\n"

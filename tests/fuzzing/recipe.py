@@ -4,7 +4,7 @@ from regscore_builder.recipe import load_recipe
 
 SEEDS = [
     path.read_bytes()
-    for path in sorted((files("regscore_builder") / "recipes").iterdir(), key=str)
+    for path in sorted((files("regscore_builder") / "recipe" / "shipped").iterdir(), key=str)
     if path.name.endswith(".toml")
 ]
 

@@ -1,14 +1,12 @@
 """A stranger's saved model, whose author can make its key and its check scores fit."""
 
-import contextlib
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from regscore.errors import RegscoreError
 from regscore.model import Model, Trees
-from regscore.store.manifest import ModelInfo
+from regscore.model.description import ModelInfo
 from regscore_builder import compile_forest
 
 NODE = np.dtype([("feature", "i1"), ("threshold", "<f4"), ("missing_left", "u1"), ("value", "<f2")])
@@ -36,9 +34,14 @@ SEEDS = [NODES, SAVED["model.json"]]
 def parse(data, folder):
     for name, content in (SAVED | {"model.json": data}).items():
         (folder / name).write_bytes(content)
-    with contextlib.suppress(RegscoreError):
+
+    def load():
         assert Model.load(folder).key == MODEL.key
-    trees = trees_from(data)
-    forest = compile_forest(trees)
-    assert (forest.predict(ROWS) == trees.predict(ROWS)).all()
-    assert (forest.predict_alleles(ROWS, 0)[0, 0] == trees.predict(ROWS)[0]).all()
+
+    def score():
+        trees = trees_from(data)
+        forest = compile_forest(trees)
+        assert (forest.predict(ROWS) == trees.predict(ROWS)).all()
+        assert (forest.predict_alleles(ROWS, 0)[0, 0] == trees.predict(ROWS)[0]).all()
+
+    return {"description": load, "nodes": score}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from regscore.contigs import Contigs
-from regscore.intervals import Intervals
+from regscore.genome.contigs import Contigs
+from regscore.genome.intervals import Intervals
+from regscore_builder.runtime.work import Work
 from regscore_builder.sources import load_genome
 from regscore_builder.sources.files import File
 from regscore_builder.sources.genes import save_gene_model
 from regscore_builder.sources.liftover import Chain
-from regscore_builder.work import Work
 
 CONTIGS = Contigs(["chr1"], [1000])
 SEEDS = [
@@ -22,7 +22,7 @@ SEEDS = [
     b'11\tx\texon\t1\t90\t.\t-\t.\tgene_id "G"; transcript_id "T";\n'
     b'1\tx\tCDS\t10\t50\t.\t-\t0\tgene_id "G"; transcript_id "T";\n',
     b"11\tx\tgene\t1\t90\t.\t+\t.\tID=g;Name=A%20\n1\tx\tmRNA\t1\t90\t.\t+\t.\tID=t;Parent=g\n"
-    b"1\tx\texon\t1\t90\t.\t+\t.\tParent=t,g\n##FASTA\n>1\n",
+    b"1\tx\texon\t1\t90\t.\t+\t.\tParent=t\n##FASTA\n>1\n",
     b"1585\tT\tchr1\t-\t0\t90\t10\t80\t2\t0,50,\t20,90,\t0\tA\tcmpl\tcmpl\t0,0,\n",
     b"2chain 9 old 500 + 0 200 chr1 1000 - 10 218 1\n100 2 10\n98\n",
 ]

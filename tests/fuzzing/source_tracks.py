@@ -10,15 +10,15 @@ from pathlib import Path
 import pybigtools
 import pyBigWig
 
-from regscore.contigs import Contigs
-from regscore.intervals import Intervals
+from regscore.genome.contigs import Contigs
+from regscore.genome.intervals import Intervals
 from regscore_builder.recipe.sources import Source
+from regscore_builder.runtime.work import Work
 from regscore_builder.sources import Reference
 from regscore_builder.sources.files import File, unpack_members
 from regscore_builder.sources.parsing import Job, Use
 from regscore_builder.sources.parsing import parse as parse_file
 from regscore_builder.sources.variants import pooled_variants
-from regscore_builder.work import Work
 
 CONTIGS = Contigs(["chr1", "chrM"], [1000, 50])
 SCORE = (("score", "number"),)

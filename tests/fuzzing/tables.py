@@ -1,11 +1,10 @@
 """The table reader, with each kind of request."""
 
-import contextlib
 import gzip
 import io
 
-from regscore.errors import RegscoreError
-from regscore.tables import CHROM, END, START, Column, read_names, read_table, read_variants
+from regscore.io.tables import CHROM, END, START, Column, read_names, read_table
+from support import read_variants
 
 SEEDS = [
     b"track name=a\nchr1\t100\t200\tx\t0.5\r\nchr2\t1e+05\t100,001\t.\tNA\n",
@@ -20,11 +19,9 @@ SCORE = {"score": Column("number", -1, ("score", "pLI"), nullable=True)}
 
 
 def parse(data, folder):
-    for read in (
-        lambda stream: read_table(stream, BED | SCORE, others="text"),
-        lambda stream: read_table(stream, SCORE),
-        lambda stream: list(read_variants(stream)),
-        read_names,
-    ):
-        with contextlib.suppress(RegscoreError):
-            read(io.BytesIO(data))
+    return {
+        "bed": lambda: read_table(io.BytesIO(data), BED | SCORE, others="text"),
+        "score": lambda: read_table(io.BytesIO(data), SCORE),
+        "variants": lambda: read_variants(io.BytesIO(data)),
+        "names": lambda: read_names(io.BytesIO(data)),
+    }

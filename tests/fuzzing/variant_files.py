@@ -4,9 +4,9 @@ import io
 from functools import cache
 
 from naive_rule import random_world
-from regscore import bgzf
-from regscore.annotate.reader import open_variants
 from regscore.annotate.write import annotate
+from regscore.io import bgzf
+from regscore.io.variants.reader import open_variants
 from regscore.store import Store
 
 VCF = b"""##fileformat=VCFv4.3

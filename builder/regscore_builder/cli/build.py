@@ -34,7 +34,7 @@ def command(
     Run it again to resume an interrupted build, or to redo only what a changed input affects.
     """
     from regscore_builder.pipeline import build
-    from regscore_builder.workers import start_workers
+    from regscore_builder.runtime.cluster import start_workers
 
     with start_workers(worker_count, scheduler) as workers:
         build(recipe_path, output, workers, not no_export, not no_report, partition_size)

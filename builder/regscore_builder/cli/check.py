@@ -12,7 +12,7 @@ from regscore.errors import InputError
 from regscore_builder.cli import options
 
 if TYPE_CHECKING:
-    from regscore_builder.check.estimate import Estimate
+    from regscore_builder.pipeline.check.estimate import Estimate
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +34,11 @@ def command(
 
     It reads every file and trains the model, but downloads nothing and writes no database.
     """
-    from regscore_builder.check import review_recipe
+    from regscore_builder.pipeline.check import review_recipe
     from regscore_builder.recipe import load_recipe
+    from regscore_builder.runtime.cluster import start_workers
+    from regscore_builder.runtime.work import Work
     from regscore_builder.store.release import claim
-    from regscore_builder.work import Work
-    from regscore_builder.workers import start_workers
 
     recipe = load_recipe(recipe_path)
     with ExitStack() as cleanup:
@@ -60,7 +60,7 @@ def command(
     if review.estimate is None:
         raise InputError(review.listed_problems())
     _print_estimate(review.estimate, prepared, count)
-    needed = review.estimate.store_bytes + review.estimate.export_bytes
+    needed = review.estimate.store_bytes + 2 * review.estimate.export_bytes  # and their parts
     if output and (free := shutil.disk_usage(work.folder).free) < needed:
         log.warning("only %s is free beside %s", _size(free), output)
 

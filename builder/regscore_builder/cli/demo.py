@@ -18,12 +18,13 @@ SHOWN = 5
 def command(folder: Path, worker_count: int | None) -> None:
     """Simulate a small genome, build its database, and rank a patient's variants."""
     import regscore
-    from regscore.genes import read_gene_list, resolve_genes
+    from regscore.genes import resolve_genes
+    from regscore.genes.names import read_gene_list
     from regscore.rank import Filters, rank_variants
     from regscore.rank.write import write_ranking
     from regscore_builder.pipeline import build
+    from regscore_builder.runtime.cluster import start_workers
     from regscore_builder.simulate import claim, simulate
-    from regscore_builder.workers import start_workers
 
     claim(folder)
     release, report = folder / "db", folder / "patient.html"

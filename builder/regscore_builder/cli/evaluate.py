@@ -5,7 +5,7 @@ import click
 
 from regscore.cli import options
 from regscore.cli.options import INPUT_FILE
-from regscore_builder.evaluation.prevalence import prevalence_option
+from regscore_builder.metrics.prevalence import prevalence_option
 
 
 @click.command()
@@ -60,7 +60,7 @@ def command(
 
     Prints the metrics as JSON, unless -o is given.
     """
-    from regscore_builder.evaluation import outputs
+    from regscore_builder.metrics import outputs
 
     if threshold is not None and not math.isfinite(threshold):
         raise click.UsageError("--threshold must be a finite number.")
@@ -78,7 +78,7 @@ def command(
         assembly,
     )
     if predictions and not any(for_database):
-        from regscore_builder.evaluation.predictions import read_predictions
+        from regscore_builder.metrics.predictions import read_predictions
 
         results = read_predictions(predictions).summarise(prevalence, threshold)
         results.name = predictions.name

@@ -8,29 +8,27 @@ import click
 from regscore.cli.options import INPUT_FILE, database
 from regscore_builder.cli import options
 
-KINDS = {
-    "bed": "both scores, with settings for bcftools and vcfanno",
-    "bigwig": "a track for each allele class, with settings for VEP",
-    "vcf": "a score for each ALT, with settings for bcftools, vcfanno and VEP",
-    "remm": "the layout of Exomiser's ReMM file",
-    "percentile": "percentiles of each base, as BED and bigWig",
-    "percentile10": "10 bp means ranked again, as BED and bigWig",
-    "elements": "regulatory elements with their target genes",
-    "features": "the features of chosen positions",
-    "contributions": "each feature's share of the scores of chosen positions",
-    "hub": "a UCSC track hub, which IGV opens too",
-}
+
+class _ListingKinds(click.Command):
+    """Lists the kinds only for `export --help`, since their table is slow to import."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from regscore_builder.export.kinds import KINDS
+
+        with formatter.section("Kinds"):
+            formatter.write_dl([(name, kind.purpose) for name, kind in KINDS.items()])
 
 
-@click.command(epilog="\b\nKinds:\n" + "\n".join(f"  {k:<14} {v}" for k, v in KINDS.items()))
+def _known_kinds(ctx: click.Context, option: click.Parameter, names: list[str]) -> tuple[str, ...]:
+    from regscore_builder.export.kinds import KINDS
+
+    choice = click.Choice(list(KINDS), case_sensitive=False)
+    return tuple(choice.convert(name, option, ctx) for name in names)
+
+
+@click.command(cls=_ListingKinds)
 @database
-@click.argument(
-    "kinds",
-    metavar="KIND...",
-    nargs=-1,
-    required=True,
-    type=click.Choice(list(KINDS), case_sensitive=False),
-)
+@click.argument("kinds", metavar="KIND...", nargs=-1, required=True, callback=_known_kinds)
 @options.output_folder
 @click.option(
     "--contig-names",
@@ -64,24 +62,24 @@ def command(
 
     With `-o DB`, the files join that release and its download page.
     """
-    from regscore.genes import read_gene_list, regions_of_genes
-    from regscore.intervals import Intervals
-    from regscore.lookup.bed import read_bed
-    from regscore.lookup.targets import intervals_of, parse_target
+    from regscore.genes.names import read_gene_list
+    from regscore.genes.regions import regions_of_genes
+    from regscore.genome.intervals import Intervals
+    from regscore.lookup.bed import chosen_intervals
     from regscore.store import Store
     from regscore_builder.export import Request, export
-    from regscore_builder.workers import start_workers
+    from regscore_builder.export.kinds import KINDS
+    from regscore_builder.runtime.cluster import start_workers
 
-    if (targets or beds or genes) and not set(kinds) <= {"features", "contributions"}:
+    if (targets or beds or genes) and not all(KINDS[kind].needs_choice for kind in kinds):
         raise click.UsageError(
             "--target, --regions and --genes go with features and contributions only. "
             "For the other kinds, export from a `regscore subset`."
         )
     store = Store(database)
-    wanted = [intervals_of(store, parse_target(target)) for target in targets]
-    wanted += [read_bed(store, path) for path in beds]
+    wanted = [chosen_intervals(store, targets, beds)]
     if genes:
         wanted.append(regions_of_genes(store, read_gene_list(genes)))
-    chosen = Intervals.union(wanted) if wanted else None
+    chosen = Intervals.union(wanted) if targets or beds or genes else None
     with start_workers(worker_count, scheduler) as workers:
         export(store, Request(kinds, naming, per_contig, chosen, email), output, workers)

@@ -19,9 +19,8 @@ def command(recipe_path: Path) -> None:
     file's checksum is pinned when it first arrives.
     """
     from regscore.errors import InputError
-    from regscore.store.files import is_url
+    from regscore.io.urls import is_url, public_name
     from regscore_builder.recipe import load_recipe
-    from regscore_builder.recipe.section import public_name
     from regscore_builder.sources import downloads
     from regscore_builder.sources.files import AbsentError, matching_paths
     from regscore_builder.sources.uses import locations_of

@@ -50,7 +50,7 @@ def command(
     output: Path,
 ) -> None:
     """Make a database from published scores, in one file or several."""
-    from regscore_builder.importing import import_scores
+    from regscore_builder.pipeline.importing import import_scores
 
     name = name or ("imported" if layout == "bed" else layout)
     import_scores(paths, layout, genome, assembly, output, name)

@@ -4,8 +4,8 @@ import click
 
 from regscore.cli.options import OUTPUT_FILE
 from regscore.errors import InputError
-from regscore.output import replacing
-from regscore_builder.recipes import SHIPPED
+from regscore.io.atomic import replacing
+from regscore_builder.recipe.shipped import SHIPPED
 
 
 @click.command()

@@ -42,8 +42,8 @@ def command(
     folder: Path, size: int, seed: int, dense: bool, trees: int, worker_count: int | None
 ) -> None:
     """Write simulated FINSURF-shaped inputs, and DIR/recipe.toml to build them."""
+    from regscore_builder.runtime.cluster import start_workers
     from regscore_builder.simulate import simulate
-    from regscore_builder.workers import start_workers
 
     with start_workers(worker_count) as workers:
         simulation = simulate(folder, size, seed, dense, trees, workers)

@@ -43,16 +43,15 @@ def command(
     if (flank or hgnc) and not genes:
         raise click.UsageError("--flank and --hgnc apply to the panel of --genes.")
 
-    from regscore.genes import read_gene_list, regions_of_genes
-    from regscore.intervals import Intervals
-    from regscore.lookup.bed import read_bed
-    from regscore.lookup.targets import intervals_of, parse_target
+    from regscore.genes.names import read_gene_list
+    from regscore.genes.regions import regions_of_genes
+    from regscore.genome.intervals import Intervals
+    from regscore.lookup.bed import chosen_intervals
     from regscore.store import Store
-    from regscore_builder.subset import subset
+    from regscore_builder.pipeline.subset import subset
 
     store = Store(database)
-    wanted = [intervals_of(store, parse_target(target)) for target in targets]
-    wanted += [read_bed(store, path) for path in beds]
+    wanted = [chosen_intervals(store, targets, beds)]
     if genes:
         wanted.append(regions_of_genes(store, read_gene_list(genes), hgnc, flank))
     subset(store, Intervals.union(wanted), output, name)

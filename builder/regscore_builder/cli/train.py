@@ -7,7 +7,8 @@ from click.core import ParameterSource
 
 from regscore.cli.options import INPUT_FILE
 from regscore_builder.cli import options
-from regscore_builder.evaluation.prevalence import prevalence_option
+from regscore_builder.learners.kinds import KINDS
+from regscore_builder.metrics.prevalence import prevalence_option
 
 _TABLE_ONLY = {
     "label",
@@ -66,7 +67,7 @@ def _named_lists(_: object, __: object, values: tuple[str, ...]) -> list[tuple[s
 @click.option(
     "--model",
     "kind",
-    type=click.Choice(["random_forest", "xgboost"]),
+    type=click.Choice(list(KINDS)),
     help="[default: the recipe's, or random_forest]",
 )
 @click.option("--trees", type=int, help="[default: the recipe's, or 1000; 32 for xgboost]")
@@ -107,11 +108,11 @@ def command(
     if given["folds"] and given["fold_count"]:
         raise click.UsageError("Give --folds or --fold-count, not both.")
 
+    from regscore_builder.runtime.cluster import start_workers
     from regscore_builder.training import standalone
-    from regscore_builder.training.from_table import TableLayout, dataset_from_table
-    from regscore_builder.workers import start_workers
+    from regscore_builder.training.from_table import ColumnRoles, dataset_from_table
 
-    layout = TableLayout(**{name: given.pop(name) for name in _TABLE_ONLY})
+    layout = ColumnRoles(**{name: given.pop(name) for name in _TABLE_ONLY})
     changes = {name: value for name, value in given.items() if value is not None}
     with ExitStack() as stack:
         if table:

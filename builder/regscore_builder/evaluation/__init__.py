@@ -1,1 +1,1 @@
-"""Metrics, comparisons and the report, for cross-validation, predictions and databases."""
+"""A finished database against labelled variants that it has not seen."""

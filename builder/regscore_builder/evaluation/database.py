@@ -11,22 +11,24 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.stats import fisher_exact
 
-from regscore.annotate.reader import open_variants
 from regscore.annotate.stream import Batch, score_file
-from regscore.contigs import Contigs, contig_of, position_of, same_assembly, to_loci
 from regscore.errors import AssemblyError, InputError
-from regscore.intervals import Intervals
+from regscore.genome.assembly import same_assembly
+from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
+from regscore.genome.intervals import Intervals
+from regscore.genome.nearest import distance_to_nearest
+from regscore.io.variants.reader import open_variants
 from regscore.lookup.alleles import Status
-from regscore.lookup.many import score_columns
+from regscore.lookup.columns import score_columns
 from regscore.store import Store
-from regscore_builder.evaluation.metrics import TSS_DISTANCE, Predictions
-from regscore_builder.evaluation.results import Enrichment, Results
-from regscore_builder.saving import save_parquet
-from regscore_builder.training.folds import NEVER_TESTED, contig_of_bands
-from regscore_builder.training.labels import Screen, Stream, biotype_counts, named, within
-from regscore_builder.training.landmarks import Landmarks, distance_to_nearest
-from regscore_builder.training.record import TrainingRecord
-from regscore_builder.training.sampling import Sampling
+from regscore_builder.labels.folds import NEVER_TESTED, contig_of_bands
+from regscore_builder.labels.landmarks import Landmarks
+from regscore_builder.labels.record import TrainingRecord
+from regscore_builder.labels.sampling import Sampling
+from regscore_builder.labels.screening import Screen, Stream, biotype_counts, named, within
+from regscore_builder.metrics.accuracy import TSS_DISTANCE, Predictions
+from regscore_builder.metrics.results import Enrichment, Results
+from regscore_builder.runtime.saving import save_parquet
 
 TOP_PERCENTILES = (80, 90, 95, 99, 99.9)
 TRAINING_DISTANCE = 1000

@@ -3,17 +3,17 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from regscore.contigs import same_assembly
 from regscore.errors import AssemblyError, InputError
+from regscore.genome.assembly import same_assembly
+from regscore.io.urls import is_url
 from regscore.store import Store
-from regscore.store.files import is_url
 from regscore.store.manifest import STORE_FOLDER
+from regscore_builder.labels.record import TrainingRecord
 from regscore_builder.recipe import load_recipe
+from regscore_builder.runtime.work import Work, work_beside
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.training.for_build import record_of
-from regscore_builder.training.record import TrainingRecord
-from regscore_builder.work import Work, work_beside
-from regscore_builder.workers import Workers
 
 
 def find_record(

@@ -9,19 +9,25 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from regscore.contigs import POSITION_BITS, Contigs
-from regscore.element_text import annotations_of
-from regscore.intervals import Int64s
+from regscore.genes.elements import annotations_of
+from regscore.genome.contigs import POSITION_BITS, Contigs
+from regscore.genome.intervals import Int64s
 from regscore.store import SCORE_SCALE, Store
-from regscore_builder.export.formats import tabix
-from regscore_builder.export.formats.bbi import BigPart, BigWriter
-from regscore_builder.export.formats.bigbed import BATCH, LONGEST_STRING, encode_items, schema
-from regscore_builder.export.formats.text import Rows, frame_rows
-from regscore_builder.export.formats.zooms import bin_sizes
-from regscore_builder.export.layout import Layout, Table, contig_column, identity, identity_lines
+from regscore_builder.export.exporter import (
+    Exporter,
+    IndexedTable,
+    contig_column,
+    identity,
+    identity_lines,
+)
 from regscore_builder.export.links import Links
-from regscore_builder.export.signals import DECIMALS, Higher, Stored
 from regscore_builder.export.spans import Span, contig_cuts, runs_of
+from regscore_builder.export.tracks import DECIMALS, HigherScore, Stored
+from regscore_builder.formats import tabix
+from regscore_builder.formats.bbi.bigbed import BATCH, LONGEST_STRING, encode_items, schema
+from regscore_builder.formats.bbi.writing import BigPart, BigWriter
+from regscore_builder.formats.bbi.zooms import bin_sizes
+from regscore_builder.formats.text import TextRows, frame_rows
 
 SMALLEST_BIN = 1 << 14
 
@@ -46,11 +52,11 @@ def _links(store: Store) -> Links:
 def _tiles(span: Span) -> pl.DataFrame:
     """The elements that start in a span: their loci, annotation row and highest score."""
     runs = runs_of(span, [Stored("element")])
-    highest = np.maximum.reduceat(Higher()(span), runs.offsets)
+    highest = np.maximum.reduceat(HigherScore()(span), runs.offsets)
     if len(highest):
         stop = span.first + int(runs.offsets[-1] + runs.ends[-1] - runs.starts[-1])
         for rest in Span(span.store, span.stop, stop).pieces():
-            highest[-1] = max(highest[-1], Higher()(rest).max())
+            highest[-1] = max(highest[-1], HigherScore()(rest).max())
     columns = {"start": runs.starts, "end": runs.ends, "row": runs.values[0], "code": highest}
     return pl.DataFrame(columns)
 
@@ -63,7 +69,7 @@ def _described(items: pl.DataFrame, words: pl.DataFrame, contigs: Contigs) -> pl
 
 
 @dataclass(frozen=True)
-class ElementTable(Table):
+class ElementTable(IndexedTable):
     """FINSURF's five columns, then where each element and link came from, and its highest score."""
 
     preset = tabix.BED
@@ -73,7 +79,7 @@ class ElementTable(Table):
         content = "regulatory elements and their target genes"
         return [*identity_lines(store, content), names.replace(" ", "\t")]
 
-    def rows(self, span: Span, contigs: Contigs) -> Iterator[Rows]:
+    def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
         for tiles in _tiles(span).iter_slices(BATCH):
             cells = _described(tiles, _annotations(span.store), contigs).select(
                 CHROM, START, END, PLACE.alias("id"), "genes", "sources", "links", HIGHEST
@@ -81,7 +87,7 @@ class ElementTable(Table):
             yield frame_rows(tiles["start"].to_numpy(), tiles["end"].to_numpy(), cells)
 
 
-class _BigBed(Layout):
+class _BigBed(Exporter):
     """`fields` follow the contig, start and end: a declaration, a description and a value each."""
 
     name: str

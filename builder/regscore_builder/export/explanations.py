@@ -8,21 +8,21 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from regscore.contigs import Contigs, contig_of, position_of
 from regscore.explain import explain_offsets
-from regscore.intervals import Int64s, Intervals, Regions
+from regscore.genome.contigs import Contigs, contig_of, position_of
+from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.lookup.regions import region_frames
 from regscore.store import Store, decode_scores
-from regscore_builder.export.formats import tabix
-from regscore_builder.export.formats.text import Rows, frame_rows
-from regscore_builder.export.layout import Table, identity_lines
+from regscore_builder.export.exporter import IndexedTable, identity_lines
 from regscore_builder.export.spans import Span
+from regscore_builder.formats import tabix
+from regscore_builder.formats.text import TextRows, frame_rows
 
 CLASSES = ("transition", "transversion")
 
 
 @dataclass(frozen=True)
-class _Chosen(Table):
+class _Chosen(IndexedTable):
     """Rows for `chosen`, which holds scored positions only."""
 
     chosen: Regions
@@ -46,7 +46,7 @@ class _Chosen(Table):
         names = ["#chrom", "pos", *self.columns(store)]
         return [*identity_lines(store, self.content), "\t".join(names)]
 
-    def rows(self, span: Span, contigs: Contigs) -> Iterator[Rows]:
+    def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
         first, last = span.store.regions().loci_at(np.array([span.first, span.stop - 1]))
         chosen = self.chosen.slice(*self.chosen.rank(np.array([first, last + 1])))
         if not len(chosen):

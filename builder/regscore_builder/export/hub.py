@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from regscore.contigs import contig_of, position_of
+from regscore.genome.contigs import contig_of, position_of
 from regscore.store import Store
-from regscore_builder.export.hub_rules import LABEL_LENGTHS
 from regscore_builder.export.naming import ucsc_genome
 from regscore_builder.export.pages import render
 
@@ -17,6 +16,10 @@ log = logging.getLogger(__name__)
 HUB = "hub.txt"
 NO_ADDRESS = "nobody@example.invalid"  # UCSC refuses a hub without one
 BLUE, ORANGE, GREEN = "0,114,178", "213,94,0", "0,130,95"
+LABEL_LENGTHS = {
+    "hub": {"shortLabel": 17, "longLabel": 69},
+    "track": {"shortLabel": 17, "longLabel": 76},
+}
 FIRST_VIEW = 20_000
 
 Stanza = dict[str, str]

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.contigs import contig_of, to_loci
-from regscore.intervals import expand
+from regscore.genome.contigs import contig_of, to_loci
+from regscore.genome.intervals import expand, merge_openings
 
 Columns = dict[str, NDArray[Any]]
 
@@ -78,8 +78,6 @@ def _joined(links: Columns) -> Columns:
     """Join the links of one pair that touch. Each pair's must be in order, and stay so."""
     order = np.argsort(links["row"], kind="stable")
     row, start, end, code = (links[name][order] for name in ("row", "start", "end", "code"))
-    opens = np.ones(len(order), bool)
-    opens[1:] = (row[1:] != row[:-1]) | (start[1:] != end[:-1])
-    firsts = np.flatnonzero(opens)
+    firsts = np.flatnonzero(merge_openings(start, end, row))
     end, code = (np.maximum.reduceat(values, firsts) for values in (end, code))
     return {"row": row[firsts], "start": start[firsts], "end": end, "code": code}

@@ -5,7 +5,8 @@ from collections import Counter
 from functools import lru_cache
 from typing import Literal
 
-from regscore.contigs import Contigs, plain_name, ucsc_assembly, ucsc_name
+from regscore.genome.assembly import ucsc_assembly
+from regscore.genome.contigs import MITOCHONDRION, Contigs, plain_name, ucsc_name
 from regscore.store import Store
 
 Naming = Literal["database", "ucsc", "plain"]
@@ -13,7 +14,6 @@ Naming = Literal["database", "ucsc", "plain"]
 _UCSC_GENOME = re.compile(
     r"(hg|hs|mm|rn|dm|ce|ci|fr)\d+|[a-z]{3}[A-Z][a-z]{2}\d+|GC[AF]_\d{9}\.\d+"
 )
-_REVISED_MITOCHONDRION = 16_569
 
 
 def ucsc_genome(store: Store) -> str | None:
@@ -33,7 +33,7 @@ def renamed(store: Store, naming: Naming) -> Contigs:
     if naming == "ucsc" and ucsc_genome(store) == "hg19" and "chrM" in names:
         # hg19's chrM is an older sequence. UCSC holds GRCh37's as chrMT.
         index = names.index("chrM")
-        if contigs.lengths[index] == _REVISED_MITOCHONDRION:
+        if contigs.lengths[index] == MITOCHONDRION:
             names[index] = "chrMT"
     uses = Counter(names)
     names = [new if uses[new] == 1 else own for new, own in zip(names, contigs.names, strict=True)]

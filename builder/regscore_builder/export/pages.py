@@ -1,31 +1,38 @@
 """Text made from templates: the download page, and the settings for annotation tools."""
 
 from pathlib import Path
+from typing import Any
 
-import jinja2
-
-from regscore.contigs import Contigs, ucsc_assembly
-from regscore.output import replacing
+from regscore import pages
+from regscore.genome.assembly import ucsc_assembly
+from regscore.genome.contigs import Contigs
+from regscore.io.atomic import replacing
 from regscore.store import Store
-from regscore_builder.export.kinds import DESCRIPTIONS
-from regscore_builder.export.layout import identity
+from regscore_builder.export.exporter import identity
+from regscore_builder.export.kinds import KINDS
 
+_PACKAGE = "regscore_builder.export"
 DOWNLOADS, HUB_FOLDER, PAGE = "downloads", "hub", "index.html"
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=jinja2.select_autoescape(["html"]),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+
+DESCRIPTIONS = {end: about for kind in KINDS.values() for end, about in kind.files.items()} | {
+    "bcftools.sh": "Runs bcftools annotate",
+    "vcfanno.toml": "Settings for vcfanno",
+    "vep.sh": "Runs Ensembl VEP with the scores as a custom annotation",
+    "exomiser.properties": "Settings for Exomiser",
+}
 
 
-def render(template: str, store: Store, **values: object) -> str:
+def render(template: str, store: Store, **values: Any) -> str:
     about = store.about
-    return _templates.get_template(template).render(
-        about=about, name=about.name, facts=identity(store), positions=store.positions, **values
+    return pages.render(
+        _PACKAGE,
+        template,
+        about=about,
+        name=about.name,
+        facts=identity(store),
+        positions=store.positions,
+        **values,
     )
 
 
@@ -37,7 +44,7 @@ def settings_of(kind: str, store: Store, contigs: Contigs) -> dict[str, str]:
     }
     return {
         f"{store.about.name}.{Path(template).name}": render(template, store, **values)
-        for template in _templates.list_templates()
+        for template in pages.templates_of(_PACKAGE).list_templates()
         if template.startswith(f"settings/{kind}.")
     }
 

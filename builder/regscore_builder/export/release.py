@@ -9,20 +9,19 @@ from urllib.parse import quote
 
 import numpy as np
 
-from regscore.checksums import write_checksums
-from regscore.contigs import to_loci
 from regscore.errors import InputError, LimitError
-from regscore.output import flush_to_disk, partial_path, remove
+from regscore.genome.contigs import to_loci
+from regscore.io.atomic import flush_to_disk, link_or_copy, partial_path, remove
+from regscore.io.checksums import write_checksums
 from regscore.store import Store
 from regscore.store.manifest import STORE_FOLDER
 from regscore_builder.export.hub import HUB, hub_files
-from regscore_builder.export.hub_rules import check_hub
-from regscore_builder.export.kinds import Request, layouts_of, naming_of
+from regscore_builder.export.kinds import KINDS, Request, naming_of
 from regscore_builder.export.naming import renamed, simplest
 from regscore_builder.export.pages import DOWNLOADS, HUB_FOLDER, settings_of, write_download_page
 from regscore_builder.export.writing import Content, write_contents
-from regscore_builder.store.writer import link_or_copy
-from regscore_builder.workers import Workers
+from regscore_builder.runtime.work import Work
+from regscore_builder.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +29,14 @@ MAX_CONTIG_FILES = 1000
 INDEXES = (".tbi", ".csi")
 
 
-def export_release(folder: Path, workers: Workers, unfinished: Path | None = None) -> None:
+def export_release(folder: Path, workers: Workers, work: Work | None = None) -> None:
     """Add the usual downloads, the hub and the download page to a folder that holds a store.
 
-    The files grow in `unfinished`, where another call for the same store goes on with them.
+    With `work`, a later call for the same store takes up the parts that this one finished.
     """
     store = Store(folder)
     kinds = ("bed", "bigwig", "hub", *(["elements"] if "element" in store else []))
-    _export(store, Request(kinds), _Places(folder, DOWNLOADS, HUB_FOLDER, unfinished), workers)
+    _export(store, Request(kinds), _Places(folder, DOWNLOADS, HUB_FOLDER), workers, work)
     write_download_page(store, folder)
 
 
@@ -61,13 +60,14 @@ class _Places:
     root: Path
     downloads: str
     hub: str
-    unfinished: Path | None = None  # holds pickles, so never a folder that a stranger may have made
 
     def of(self, kind: str) -> Path:
         return Path(self.hub if kind == "hub" else self.downloads)
 
 
-def _export(store: Store, request: Request, places: _Places, workers: Workers) -> list[str]:
+def _export(
+    store: Store, request: Request, places: _Places, workers: Workers, work: Work | None = None
+) -> list[str]:
     """The names of the new files, from `places.root`."""
     contents: dict[Path, Content] = {}
     for kind in dict.fromkeys(request.kinds):
@@ -80,7 +80,7 @@ def _export(store: Store, request: Request, places: _Places, workers: Workers) -
     staged.mkdir(parents=True)
     try:
         distinct = list(dict.fromkeys(contents.values()))
-        written = write_contents(store, distinct, scratch, places.unfinished or scratch, workers)
+        written = write_contents(store, distinct, scratch, work, workers)
         for path, content in contents.items():
             for suffix in ("", *INDEXES):
                 if content in written and (source := Path(f"{written[content]}{suffix}")).exists():
@@ -114,9 +114,9 @@ def _contents(
                 f"{len(stems):,} contigs have scores, and the limit for a file each is "
                 f"{MAX_CONTIG_FILES:,}. Leave out --per-contig"
             )
-    for ending, layout in layouts_of(kind, store, request, workers).items():
+    for ending, exporter in KINDS[kind].exporters(store, request, workers).items():
         for stem, (first, stop) in stems.items():
-            yield f"{stem}.{ending}", Content(layout, naming, first, stop)
+            yield f"{stem}.{ending}", Content(exporter, naming, first, stop)
 
 
 def _write_texts(kind: str, store: Store, request: Request, folder: Path) -> None:
@@ -127,8 +127,6 @@ def _write_texts(kind: str, store: Store, request: Request, folder: Path) -> Non
         texts = {} if request.per_contig else settings_of(kind, store, contigs)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
-    if kind == "hub":
-        check_hub(folder / HUB)
 
 
 def _move_into_place(staged: Path, root: Path) -> list[str]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.contigs import to_loci
-from regscore.intervals import Int64s, Regions
+from regscore.genome.contigs import to_loci
+from regscore.genome.intervals import Int64s, Regions
 from regscore.store import Store
 
 # Fixed, so that the bytes of an export do not depend on the number of workers.

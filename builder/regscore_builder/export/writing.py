@@ -1,6 +1,6 @@
 """Write files in parallel. Workers encode spans; this process appends each part as it arrives.
 
-So nothing is joined or indexed afterwards, and only the parts in flight take temporary space.
+So nothing is joined or indexed afterwards. A build keeps the parts in its work folder, to resume.
 """
 
 import logging
@@ -16,24 +16,24 @@ from typing import BinaryIO
 
 import numpy as np
 
-from regscore.output import partial_path
+from regscore.io.atomic import partial_path, remove
 from regscore.store import Store
-from regscore_builder.export.growing import GrowingFile
-from regscore_builder.export.layout import Layout, Writer
+from regscore_builder.export.exporter import Exporter, Writer
 from regscore_builder.export.naming import Naming, renamed
 from regscore_builder.export.spans import Span
-from regscore_builder.workers import Workers
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
-JOB = "job.pickle"
+JOB, PARTS = "job.pickle", "exports"
 
 
 @dataclass(frozen=True)
 class Content:
-    """The positions `first..stop` in a layout."""
+    """The positions `first..stop` as one exporter writes them."""
 
-    layout: Layout
+    exporter: Exporter
     naming: Naming
     first: int
     stop: int
@@ -44,54 +44,75 @@ Bounds = tuple[int, int]
 Task = tuple[Bounds, list[int]]
 
 
+@dataclass(frozen=True)
+class _Job:
+    store: Store
+    contents: Sequence[Content]
+    work: Work | None
+
+    def key(self, task: Task) -> str:
+        return key_of("regscore_builder.export", self.store.manifest.build_id, task)
+
+
 def write_contents(
-    store: Store, contents: Sequence[Content], scratch: Path, folder: Path, workers: Workers
+    store: Store, contents: Sequence[Content], scratch: Path, work: Work | None, workers: Workers
 ) -> dict[Content, Path]:
-    """Write each content to a file in `folder`, or go on with the one that is there.
+    """Write each content to a file in `scratch`. One that has no rows is left out.
 
-    A content that has no rows is left out.
+    `work` must see the same contents whenever it sees the same store.
     """
+    job, spans = _Job(store, contents, work), _spans(store, contents)
     # A large store's manifest is megabytes long, so workers load it once and not with every task.
-    (scratch / JOB).write_bytes(pickle.dumps((store, contents)))
+    (scratch / JOB).write_bytes(pickle.dumps(job))
     workers.require_visible([scratch / JOB])
-    folder.mkdir(parents=True, exist_ok=True)
+    tasks, kept = _tasks(spans), {}
+    if work:
+        keys = {task[0]: job.key(task) for task in tasks}
+        work.keep_only(PARTS, set(keys.values()))
+        kept = {span: work.path(PARTS, key) for span, key in keys.items() if work.has(PARTS, key)}
+    if kept:
+        log.info("Kept %d of %d parts of the exports", len(kept), len(tasks))
+    waiting = [task for task in tasks if task[0] not in kept]
+    paths: dict[Content, Path] = {}
+    writers: dict[int, tuple[BinaryIO, Writer]] = {}
     with ExitStack() as cleanup:
-        files = [
-            cleanup.enter_context(GrowingFile(folder / str(number), partial(_writer, store, each)))
-            for number, each in enumerate(contents)
-        ]
-        spans = _spans(store, contents)
-        waiting = [own[file.resume() :] for own, file in zip(spans, files, strict=True)]
-        total, left = sum(map(len, spans)), sum(map(len, waiting))
-        if left < total:
-            log.info("Kept %d of %d parts of the exports", total - left, total)
-        for file, own in zip(files, waiting, strict=True):
-            if not own:
-                file.finish()
-        tasks = _tasks(waiting)
-        results = cleanup.enter_context(
-            closing(workers.stream(partial(_encode, scratch), tasks, "Exporting"))
+        made = cleanup.enter_context(
+            closing(workers.stream(partial(_encode, scratch), waiting, "Exporting"))
         )
-        for (span, numbers), path in zip(tasks, results, strict=True):
-            with path.open("rb") as parts:
+
+        def add(number: int, part: object) -> None:
+            if number not in writers:  # opened late, since an export may have a thousand files
+                content = contents[number]
+                paths[content] = scratch / str(number)
+                file = cleanup.enter_context(paths[content].open("w+b"))
+                contigs = renamed(store, content.naming)
+                writers[number] = file, content.exporter.writer(file, store, contigs)
+            writers[number][1].add(part)
+
+        for span, numbers in tasks:
+            folder = kept.get(span) or next(made)
+            with (folder / PARTS).open("rb") as parts:
                 for number in numbers:
-                    files[number].add(pickle.load(parts))
-                    if span == waiting[number][-1]:
-                        files[number].finish()
-            path.unlink()
-    return {each: file.path for each, file in zip(contents, files, strict=True) if file.has_rows}
-
-
-def _writer(store: Store, content: Content, file: BinaryIO) -> Writer:
-    return content.layout.writer(file, store, renamed(store, content.naming))
+                    if part := pickle.load(parts):
+                        add(number, part)
+                    if span == spans[number][-1] and number in writers:
+                        file, writer = writers.pop(number)
+                        writer.finish()
+                        file.close()
+            if not work:
+                remove(folder)
+        next(made, None)  # lets the stream report that it is done
+    return paths
 
 
 def _spans(store: Store, contents: Sequence[Content]) -> list[list[Bounds]]:
     """For each content, the span of each of its parts."""
-    cuts = {layout: layout.cuts(store) for layout in {content.layout for content in contents}}
+    cuts = {
+        exporter: exporter.cuts(store) for exporter in {content.exporter for content in contents}
+    }
     spans = []
     for content in contents:
-        inside = np.unique(cuts[content.layout].clip(content.first, content.stop)).tolist()
+        inside = np.unique(cuts[content.exporter].clip(content.first, content.stop)).tolist()
         spans.append(list(pairwise(sorted({content.first, *inside, content.stop}))))
     return spans
 
@@ -105,18 +126,25 @@ def _tasks(spans: list[list[Bounds]]) -> list[Task]:
 
 
 @lru_cache(1)
-def _load_job(scratch: Path) -> tuple[Store, Sequence[Content]]:
-    job: tuple[Store, Sequence[Content]] = pickle.loads((scratch / JOB).read_bytes())
+def _load_job(scratch: Path) -> _Job:
+    job: _Job = pickle.loads((scratch / JOB).read_bytes())
     return job
 
 
 def _encode(scratch: Path, task: Task) -> Path:
-    store, contents = _load_job(scratch)
-    (first, stop), numbers = task
-    span = Span(store, first, stop)
-    path = partial_path(scratch / "parts")  # a task that runs twice writes another file
-    with path.open("wb") as file:
-        for content in (contents[number] for number in numbers):
-            part = content.layout.encode(span, renamed(store, content.naming))
-            pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
-    return path
+    """The folder that holds the task's parts."""
+    job, ((first, stop), numbers) = _load_job(scratch), task
+
+    def write(folder: Path) -> None:
+        span = Span(job.store, first, stop)
+        with (folder / PARTS).open("wb") as file:
+            for content in (job.contents[number] for number in numbers):
+                part = content.exporter.encode(span, renamed(job.store, content.naming))
+                pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
+
+    if job.work:
+        return job.work.cached(PARTS, job.key(task), write)
+    folder = partial_path(scratch / PARTS)  # a task that runs twice writes another folder
+    folder.mkdir()
+    write(folder)
+    return folder

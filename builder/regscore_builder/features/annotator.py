@@ -9,24 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regscore.errors import InputError
-from regscore.intervals import Intervals
-from regscore_builder.features.across import fill_across_signals, replace_missing
-from regscore_builder.features.nearest import fill_distance
+from regscore.genome.intervals import Intervals
 from regscore_builder.features.records import reduce_feature
-from regscore_builder.features.sequence import fill_cpg, fill_gc
-from regscore_builder.features.steps import Steps, sorted_distinct
+from regscore_builder.ops.operands import Operands
+from regscore_builder.ops.table import OPS
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.features import Feature
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs, Signal
-from regscore_builder.work import Work, key_of
-from regscore_builder.workers import Workers
+from regscore_builder.steps.across import replace_missing
+from regscore_builder.steps.function import Steps, sorted_distinct
 
 log = logging.getLogger(__name__)
 
 _STEPS = "features"
 _LOCI_A_TASK = 1 << 14
-# These read signals or bases as they go. The other ops are reduced to steps beforehand.
-_DIRECT_OPS = ("allele", "value", "cpg", "gc")
 
 
 @dataclass(frozen=True)
@@ -60,24 +58,18 @@ class Annotator:
         if not len(out):
             return
         feature = self.features[name]
-        if feature.op not in (*_DIRECT_OPS, "distance"):
+        if feature.rule.fill is None:
             return self._steps(name).fill(intervals, out)  # `missing` is in the steps
-        if feature.op == "allele":
-            out[:] = 0
-        elif feature.op == "cpg":
-            fill_cpg(self.inputs, intervals, out)
-        elif feature.op == "gc":
-            fill_gc(self.inputs, intervals, feature.flank, out)
-        elif feature.op == "distance":
-            fill_distance(self._steps(name), intervals, out)
-        else:
-            signals = self.signals(name)
-            if len(signals) == 1:
-                out[:] = signals[0].values(intervals)
-            elif feature.across:
-                fill_across_signals(signals, feature.across, feature.fill_value, intervals, out)
-            else:  # pooled, as a track that comes in one file a chromosome
-                fill_across_signals(signals, "max", None, intervals, out)
+        operands = Operands(
+            self.inputs.contigs,
+            self.inputs.reference.bases,
+            [signal.values for signal in self.signals(name)],
+            partial(self._steps, name),
+            feature.flank,
+            feature.across,
+            feature.fill_value,
+        )
+        feature.rule.fill(operands, intervals, out)
         replace_missing(out, feature.fill_value)
 
     def at(
@@ -99,10 +91,12 @@ class Annotator:
         return table
 
     def signals(self, name: str) -> list[Signal]:
-        """The files that a `value` feature reads."""
+        """The files from which a feature reads a value at each base."""
         feature = self.features[name]
-        field = feature.field or "score"
-        return [file for source in feature.sources for file in self.inputs.signals(source, field)]
+        sources = feature.sources if feature.rule.reads == "signal" else []
+        return [
+            file for each in sources for file in self.inputs.signals(each, feature.field or "score")
+        ]
 
     def _rows_at(self, loci: NDArray[np.int64]) -> NDArray[np.float32]:
         intervals = Intervals.at(loci).merged()
@@ -113,7 +107,7 @@ class Annotator:
         return rows
 
     def _steps(self, name: str) -> Steps:
-        return Steps.load(self.work.folder / _STEPS / self.keys[name])
+        return Steps.load(self.work.path(_STEPS, self.keys[name]))
 
 
 def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -> Annotator:
@@ -121,14 +115,14 @@ def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Worke
     ops = [feature.op for feature in recipe.features.values()]
     if ops.count("allele") > 1:
         raise InputError("features: only one can have op 'allele'. Remove the others", recipe.path)
-    if not recipe.genome.fasta and {"cpg", "gc"} & set(ops):
+    if not recipe.genome.fasta and any(OPS[op].reads == "reference" for op in ops):
         log.warning("the ops 'cpg' and 'gc' are missing everywhere without 'fasta' in [genome]")
     keys = {name: _key(feature, inputs) for name, feature in recipe.features.items()}
     annotator = Annotator(recipe.features, keys, inputs, work)
     pending = [
         name
         for name, feature in recipe.features.items()
-        if feature.op not in _DIRECT_OPS and not work.has(_STEPS, keys[name])
+        if feature.rule.reduce and not work.has(_STEPS, keys[name])
     ]
     faults = workers.map(partial(_reduce, annotator), pending, "Reducing interval features")
     if any(faults):
@@ -138,12 +132,12 @@ def prepare_annotator(recipe: Recipe, inputs: Inputs, work: Work, workers: Worke
 
 def _key(feature: Feature, inputs: Inputs) -> str:
     depends = ["genome", *feature.source_names()]
-    if feature.op in ("cpg", "gc"):
+    if feature.rule.reads == "reference":
         depends.append("reference")
     if feature.gene_table or feature.field == "gene":
         depends.append("genes")
     rule = feature.model_dump(exclude={"group", "source", "table", "missing"})
-    return key_of(rule, feature.fill_value, [inputs.key(name) for name in depends])
+    return key_of(__name__, rule, feature.fill_value, [inputs.key(name) for name in depends])
 
 
 def _reduce(annotator: Annotator, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""The ops on interval records and gene tables, each as a step function."""
+"""The records that a feature chooses from its sources, reduced by its op."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,38 +7,23 @@ import numpy as np
 import polars as pl
 
 from regscore.errors import InputError
-from regscore.intervals import Intervals
-from regscore_builder.features.across import replace_missing, steps_across
-from regscore_builder.features.genes import by_gene, loci_of_genes
-from regscore_builder.features.nearest import nearest_covered, nearest_value
-from regscore_builder.features.segments import Floats, Indices, Spans, cut
-from regscore_builder.features.steps import Loci, Steps
 from regscore_builder.recipe.features import LARGEST_VALUE, Feature
 from regscore_builder.sources import Inputs
-
-
-def intervals_of(records: pl.DataFrame) -> Intervals:
-    return Intervals(records["start"].to_numpy(), records["end"].to_numpy())
-
-
-def codes_of(values: pl.Series) -> Indices:
-    """Number the distinct values from 0, in sorted order."""
-    distinct = values.unique().sort()
-    numbers = pl.int_range(len(distinct), eager=True)
-    return values.replace_strict(distinct, numbers, return_dtype=pl.Int64).to_numpy()
+from regscore_builder.sources.gene_names import by_gene, loci_of_genes
+from regscore_builder.steps.across import replace_missing, steps_across
+from regscore_builder.steps.function import Steps
 
 
 def reduce_feature(feature: Feature, inputs: Inputs, scratch: Path) -> Steps:
-    """The feature at every locus. For `distance`, the steps that `fill_distance` takes."""
-    if feature.op == "nearest_gene":
-        return _finish(feature, _nearest_gene(feature, inputs))
-    files = _files(feature, inputs)
-    if feature.op == "distance":
-        return nearest_covered(intervals_of(pl.concat(list(files)))).compact()
+    """The feature at every locus, or the steps that its op's `fill` takes."""
+    op = feature.rule
+    assert op.reduce
+    files = [_gene_bodies(feature, inputs)] if op.reads == "gene_table" else _files(feature, inputs)
     if feature.across:
-        each = (_finish(feature, _reduce(feature, records)) for records in files)
+        each = (_finish(feature, op.reduce(records)) for records in files)
         return steps_across(each, feature.across, scratch)
-    return _finish(feature, _reduce(feature, pl.concat(list(files))))
+    steps = op.reduce(pl.concat(list(files)))
+    return steps.compact() if op.fill else _finish(feature, steps)
 
 
 def _finish(feature: Feature, steps: Steps) -> Steps:
@@ -46,38 +31,6 @@ def _finish(feature: Feature, steps: Steps) -> Steps:
         raise InputError(f"'{feature.field}' has values past {LARGEST_VALUE:.1e}. Rescale them")
     values = replace_missing(steps.values.astype(np.float32), feature.fill_value)
     return Steps(steps.breaks, values).compact()
-
-
-def _reduce(feature: Feature, records: pl.DataFrame) -> Steps:
-    if feature.op == "overlap":
-        covered = intervals_of(records).merged()
-        breaks, spans = cut(covered.starts, covered.ends)
-        return Steps(breaks, spans.count())
-    breaks, spans = cut(records["start"].to_numpy(), records["end"].to_numpy())
-    if feature.best:
-        rows, spans = spans.where_best(_floats(records["best"]))
-        records = records[rows]
-    if feature.op == "count":
-        return Steps(breaks, spans.count())
-    if feature.op in ("distinct", "shared"):
-        return _count_names(feature, records, breaks, spans)
-    values = _floats(records["value"])
-    if feature.op == "mean":
-        return Steps(breaks, spans.mean(values))
-    return Steps(breaks, spans.highest(values) if feature.op == "max" else -spans.highest(-values))
-
-
-def _count_names(feature: Feature, records: pl.DataFrame, breaks: Loci, spans: Spans) -> Steps:
-    named = records["value"].is_not_null()
-    records, spans = records.filter(named), spans[named.to_numpy()]
-    names = codes_of(records["value"])
-    distinct = spans.merged_within(names)[1].count()
-    if feature.op == "distinct":
-        return Steps(breaks, distinct)
-    sources = len(feature.sources)
-    pairs, once_a_source = spans.merged_within(names * sources + records["source"].to_numpy())
-    shared = once_a_source.repeated_within(pairs // sources).count()
-    return Steps(breaks, shared / np.maximum(distinct, 1))
 
 
 def _files(feature: Feature, inputs: Inputs) -> Iterator[pl.DataFrame]:
@@ -96,7 +49,7 @@ def _files(feature: Feature, inputs: Inputs) -> Iterator[pl.DataFrame]:
                 records = records.join(table, on="gene", how="left", maintain_order="left")
                 matched += records["value"].count()
                 yield records.drop("gene")
-            elif feature.op not in ("distinct", "shared"):
+            elif feature.rule.reads != "names":
                 yield records.select(*columns, _value(feature))
             elif feature.field == "gene":
                 yield _by_gene(records.select(*columns, "gene"), inputs).rename({"gene": "value"})
@@ -120,10 +73,10 @@ def _by_gene(records: pl.DataFrame, inputs: Inputs) -> pl.DataFrame:
     return numbered.drop("gene").join(genes, "index", "left", maintain_order="left").drop("index")
 
 
-def _nearest_gene(feature: Feature, inputs: Inputs) -> Steps:
+def _gene_bodies(feature: Feature, inputs: Inputs) -> pl.DataFrame:
     [source], genes = feature.sources, inputs.genes
     if genes is None:
-        raise InputError("op 'nearest_gene' needs gene positions. Set 'genes' in [genome]")
+        raise InputError(f"op '{feature.op}' needs gene positions. Set 'genes' in [genome]")
     value = _value(feature) if feature.field else pl.lit(1.0).alias("value")
     bodies = loci_of_genes(_choose(feature, inputs.records(source)).select("gene", value), genes)
     if bodies.is_empty() and source not in inputs.absent:
@@ -135,7 +88,7 @@ def _nearest_gene(feature: Feature, inputs: Inputs) -> Steps:
         # Every gene competes to be nearest. A listed one also has its row above, which wins.
         unlisted = pl.lit(None if feature.field else 0, pl.Float64)
         bodies = pl.concat([bodies, genes.select("start", "end", value=unlisted)], how="diagonal")
-    return nearest_value(intervals_of(bodies), _floats(bodies["value"]))
+    return bodies
 
 
 def _gene_values(feature: Feature, table: str, inputs: Inputs) -> pl.DataFrame:
@@ -164,7 +117,3 @@ def _value(feature: Feature) -> pl.Expr:
 
 def _number(field: str) -> pl.Expr:
     return pl.col(field).cast(pl.Float64).fill_nan(None)
-
-
-def _floats(values: pl.Series) -> Floats:
-    return values.cast(pl.Float64).to_numpy(writable=True)

@@ -4,26 +4,24 @@ from pathlib import Path
 
 import numpy as np
 
-from regscore.contigs import contig_of, position_of
-from regscore.store.manifest import About, Feature, Labels, Provenance
+from regscore.genome.contigs import contig_of, position_of
+from regscore.store.manifest import DatabaseInfo, FeatureInfo, Labels, Provenance
 from regscore_builder.pipeline.partitions import Plan
 from regscore_builder.recipe import Recipe
 from regscore_builder.store import StoreWriter, software_versions
 from regscore_builder.training import Trained
 
-_DTYPES = {"ref": "uint8", "element": "int32"}
 
-
-def describe(recipe: Recipe, plan: Plan, trained: Trained) -> About:
+def describe(recipe: Recipe, plan: Plan, trained: Trained) -> DatabaseInfo:
     """The database's description, but for the quantiles that only the genome pass gives."""
     contigs_with_regions = np.unique(contig_of(plan.regions.regions().starts))
-    return About(
+    return DatabaseInfo(
         name=recipe.name,
         assembly=recipe.genome.assembly,
         simulated=recipe.simulated,
         reference_complete=bool(plan.inputs.reference.known[contigs_with_regions].all()),
         features=[
-            Feature(name=name, group=recipe.features[name].group, op=recipe.features[name].op)
+            FeatureInfo(name=name, group=recipe.features[name].group, op=recipe.features[name].op)
             for name in plan.annotator.names
         ],
         model=trained.model.info,
@@ -48,18 +46,21 @@ def _quantiles(samples: list[list[float]]) -> list[float]:
 
 
 def assemble_store(
-    folder: Path, plan: Plan, partitions: list[dict[str, str]], about: About, trained: Trained
+    folder: Path,
+    plan: Plan,
+    partitions: list[dict[str, str]],
+    about: DatabaseInfo,
+    trained: Trained,
 ) -> None:
     shards = plan.shards
     writer = StoreWriter(folder, plan.partition_size, shards.chunk_length)
     summaries = {}
     for array in partitions[0]:
         keys = [partition[array] for partition in partitions]
-        receipts = [shards.receipt(key) for key in keys]
-        files = [(shards.path(key), got.file) for key, got in zip(keys, receipts, strict=True)]
-        dtype = "uint16" if array in plan.score_arrays else _DTYPES.get(array, "float32")
-        writer.adopt(array, dtype, plan.positions, files)
-        summaries[array] = [receipt.summary for receipt in receipts]
+        facts = [shards.facts(key) for key in keys]
+        files = [(shards.path(key), got.file) for key, got in zip(keys, facts, strict=True)]
+        writer.adopt(array, plan.positions, files)
+        summaries[array] = [each.summary for each in facts]
 
     writer.add_table("model", trained.model.arrays())
     writer.add_table("elements", plan.regions.element_table())

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.intervals import Intervals, Regions, expand
+from regscore.genome.intervals import Intervals, Regions, expand
 from regscore.model import Model
 from regscore.store.scores import encode_scores, histogram_of
 from regscore_builder.features import Annotator
 from regscore_builder.inference import CompiledForest, compile_forest
 from regscore_builder.pipeline.shards import ShardCache
 from regscore_builder.regions import RegionPlan
+from regscore_builder.runtime.work import key_of
 from regscore_builder.sources import Inputs
-from regscore_builder.work import key_of
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ class Plan:
         """A hash of what each position array depends on, apart from the positions."""
         names = self.annotator.names
         keys = {
-            array: key_of(self.annotator.key(names[column]), self.sample_step)
+            array: key_of(__name__, self.annotator.key(names[column]), self.sample_step)
             for array, column in self.feature_arrays.items()
         }
         scoring = [self.model_folder.name, list(keys.values())]
-        keys |= {array: key_of(array, scoring) for array in self.score_arrays}
+        keys |= {array: key_of(__name__, array, scoring) for array in self.score_arrays}
         return keys | {"ref": self.inputs.key("reference"), "element": self.regions.key}
 
 
@@ -96,9 +96,10 @@ def make_partition(plan: Plan, number: int) -> tuple[dict[str, str], list[str]]:
     intervals = _all_regions(plan.regions).slice(first, first + plan.partition_size)
     place = hashlib.sha256(intervals.starts.tobytes() + intervals.ends.tobytes()).hexdigest()
     keys = {
-        array: key_of(key, place, plan.partition_size) for array, key in plan.array_keys().items()
+        array: key_of(__name__, key, place, plan.partition_size)
+        for array, key in plan.array_keys().items()
     }
-    wanted = [array for array, key in keys.items() if plan.shards.intact(key) is None]
+    wanted = [array for array, key in keys.items() if not plan.shards.has(key)]
     if "ref" in wanted:
         bases = plan.inputs.reference.bases(intervals)
         plan.inputs.check_unchanged()

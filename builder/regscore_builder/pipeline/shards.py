@@ -1,6 +1,5 @@
 """Finished shards in the work folder, each under the hash of what it was made from."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +7,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from regscore.output import remove, replacing
 from regscore.store.manifest import FileRecord
 from regscore.store.shards import decode_chunk, decode_tail, encode_shard, tail_size
+from regscore_builder.runtime.work import Work
+
+_KIND, _DATA, _FACTS = "shards", "shard", "facts.json"
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """Written after its shard. `summary` is a histogram of scores or a sample of a feature."""
+class ShardFacts:
+    """`summary` is a histogram of scores or a sample of a feature."""
 
     file: FileRecord
     summary: list[float]
@@ -23,42 +24,36 @@ class Receipt:
 
 @dataclass(frozen=True)
 class ShardCache:
-    folder: Path
+    work: Work
     chunk_length: int
     chunks_per_shard: int
 
-    def path(self, key: str) -> Path:
-        return self.folder / key[:2] / key
+    def has(self, key: str) -> bool:
+        return self.work.has(_KIND, key)
 
-    def receipt(self, key: str) -> Receipt:
-        file, summary = json.loads(self.path(key).with_suffix(".json").read_bytes())
-        return Receipt(FileRecord(*file), summary)
+    def path(self, key: str) -> Path:
+        return self.work.path(_KIND, key) / _DATA
+
+    def facts(self, key: str) -> ShardFacts:
+        file, summary = json.loads(self.path(key).with_name(_FACTS).read_bytes())
+        return ShardFacts(FileRecord(*file), summary)
 
     def save(self, key: str, values: NDArray[Any], summary: list[float]) -> None:
-        data, file = encode_shard(values, self.chunk_length, self.chunks_per_shard)
-        receipt = json.dumps([file, summary]).encode()
-        # No fsync: what a power cut tears fails its checksum in `intact`, and is made again.
-        for path, content in (self.path(key), data), (self.path(key).with_suffix(".json"), receipt):
-            with replacing(path, durable=False) as temporary:
-                temporary.write_bytes(content)
+        def write(folder: Path) -> None:
+            data, file = encode_shard(values, self.chunk_length, self.chunks_per_shard)
+            (folder / _DATA).write_bytes(data)
+            (folder / _FACTS).write_text(json.dumps([file, summary]))
 
-    def intact(self, key: str) -> bytes | None:
-        """The shard, if it is finished and undamaged: a release shares it through a hard link."""
-        try:
-            expected, data = self.receipt(key).file.sha256, self.path(key).read_bytes()
-        except (FileNotFoundError, ValueError):
-            return None
-        return data if hashlib.sha256(data).hexdigest() == expected else None
+        self.work.cached(_KIND, key, write)
 
     def load(self, key: str, out: NDArray[Any]) -> bool:
         """Decode the shard into `out`, which is a whole number of chunks long, if it is there."""
-        if (data := self.intact(key)) is None:
+        if not self.has(key):
             return False
+        data = self.path(key).read_bytes()
         index = decode_tail(data[-tail_size(self.chunks_per_shard) :])
         chunks = zip(out.reshape(-1, self.chunk_length), index, strict=False)
         return all(decode_chunk(data[start:stop], crc, row) for row, (start, stop, crc) in chunks)
 
     def keep_only(self, keys: set[str]) -> None:
-        for path in list(self.folder.glob("*/*")):
-            if path.stem not in keys:
-                remove(path)
+        self.work.keep_only(_KIND, keys)

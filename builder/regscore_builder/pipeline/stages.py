@@ -7,27 +7,28 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from regscore.checksums import CHECKSUMS, sha256_of
-from regscore.contigs import check_assembly
-from regscore.output import remove, replacing
-from regscore.store import Store
+from regscore.genome.assembly import check_assembly
+from regscore.io.atomic import remove
+from regscore.io.checksums import CHECKSUMS, sha256_of
 from regscore.store.shards import CHUNK_LENGTH, SHARD_LENGTH
 from regscore_builder.export import export_release
+from regscore_builder.export.writing import PARTS
 from regscore_builder.features import prepare_annotator
 from regscore_builder.pipeline.assemble import assemble_store, describe
 from regscore_builder.pipeline.partitions import Plan, make_partition
 from regscore_builder.pipeline.shards import ShardCache
 from regscore_builder.recipe import load_recipe
 from regscore_builder.regions import start_planning
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.store.release import claim, is_intact, publish
 from regscore_builder.training import train_for_build
-from regscore_builder.work import Work, key_of
-from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 
-_EXPORTS = "exports"
+
+_RELEASES = "releases"
 
 
 def build(
@@ -53,12 +54,12 @@ def build(
         trained = train_for_build(recipe, inputs, annotator, work, workers, report)
 
         chunk_length = min(CHUNK_LENGTH, partition_size)
-        shards = ShardCache(work.folder / "shards", chunk_length, partition_size // chunk_length)
+        shards = ShardCache(work, chunk_length, partition_size // chunk_length)
         model_folder = work.cached("models", trained.model.key, trained.model.save)
         plan = Plan(inputs, regions, annotator, model_folder, shards, positions)
         about = describe(recipe, plan, trained)
         contents = [plan.array_keys(), plan.partition_size, about.model_dump(mode="json")]
-        release = key_of(contents, export, str(trained.report_folder))
+        release = key_of(__name__, contents, export, str(trained.report_folder))
         if _is_published(release, work, output):
             log.info("%s is up to date", output)
             return
@@ -70,11 +71,10 @@ def build(
         if trained.report_folder:
             shutil.copytree(trained.report_folder, staged / "report")
         if export:
-            export_release(staged, workers, _unfinished_exports(staged, work))
+            export_release(staged, workers, work)
         publish(staged, output)
-        remove(work.folder / _EXPORTS)
-        with replacing(work.folder / "published") as note:
-            note.write_text(_published_note(release, output))
+        work.keep_only(PARTS)
+        work.cached(_RELEASES, _release_key(release, output), lambda _: None)
         shards.keep_only({key for partition in partitions for key in partition.values()})
     log.info("Built %s in %.0f s", output, time.monotonic() - began)
 
@@ -94,22 +94,11 @@ def _genome_pass(plan: Plan, workers: Workers) -> list[dict[str, str]]:
     return [keys for keys, _ in results]
 
 
-def _unfinished_exports(staged: Path, work: Work) -> Path:
-    """Where this store's exports grow. Those of any other store are deleted."""
-    folder = work.folder / _EXPORTS / key_of(Store(staged).manifest.build_id)
-    for other in list(folder.parent.glob("*")):
-        if other != folder:
-            remove(other)
-    return folder
-
-
-def _published_note(release: str, output: Path) -> str:
-    return f"{release} {sha256_of(output / CHECKSUMS)}"
+def _release_key(release: str, output: Path) -> str:
+    """Ties what a release was made from to the files that it came out with."""
+    return key_of(__name__, release, sha256_of(output / CHECKSUMS))
 
 
 def _is_published(release: str, work: Work, output: Path) -> bool:
-    try:
-        noted = (work.folder / "published").read_text() == _published_note(release, output)
-    except FileNotFoundError:
-        return False
-    return noted and is_intact(output)
+    built = (output / CHECKSUMS).is_file() and work.has(_RELEASES, _release_key(release, output))
+    return built and is_intact(output)

@@ -1,48 +1,15 @@
 """`[features.NAME]`: one column of the model."""
 
 import re
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, FiniteFloat, field_validator, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
-from regscore_builder.recipe.section import Section, Where, suggestion
-
-Op = Literal[
-    "value",
-    "overlap",
-    "count",
-    "max",
-    "min",
-    "mean",
-    "distinct",
-    "shared",
-    "distance",
-    "nearest_gene",
-    "cpg",
-    "gc",
-    "allele",
-]
-Across = Literal["sum", "mean", "median", "max"]
+from regscore_builder.ops.table import OPS, Op
+from regscore_builder.recipe.section import Section, Where, one_of
+from regscore_builder.steps.across import Across
 
 LARGEST_VALUE = 3.4e38  # features are float32
-_RECORDS = {"source", "where", "across", "best"}
-_NUMBERS = {"field", "table", "summary"}
-# For each op, the keys that it needs and all those that it takes, beside `group` and `missing`.
-_KEYS: dict[str, tuple[set[str], set[str]]] = {
-    "value": ({"source"}, {"source", "field", "across"}),
-    "overlap": ({"source"}, {"source", "where", "across"}),
-    "count": ({"source"}, _RECORDS),
-    "max": ({"source", "field"}, _RECORDS | _NUMBERS),
-    "min": ({"source", "field"}, _RECORDS | _NUMBERS),
-    "mean": ({"source", "field"}, _RECORDS | _NUMBERS),
-    "distinct": ({"source", "field"}, _RECORDS | {"field"}),
-    "shared": ({"source", "field"}, {"source", "field", "where"}),
-    "distance": ({"source"}, {"source", "where"}),
-    "nearest_gene": ({"source"}, {"source", "field", "summary", "where", "among"}),
-    "cpg": (set(), set()),
-    "gc": (set(), {"flank"}),
-    "allele": (set(), set()),
-}
 _COLUMN_RANGE = re.compile(r"(\d{1,4})-(\d{1,4})")
 
 
@@ -55,7 +22,7 @@ class FieldUse(NamedTuple):
 class Feature(Section):
     """One column of the model."""
 
-    op: Op
+    op: Annotated[str, one_of("op", OPS)]
     """How the records at a position become one number."""
     source: str | list[str] | None = None
     """The source to read. The records of several are pooled, and `shared` compares them."""
@@ -81,6 +48,10 @@ class Feature(Section):
     """A number (applied to each file before `across`), the training median, or NaN."""
 
     @property
+    def rule(self) -> Op:
+        return OPS[self.op]
+
+    @property
     def sources(self) -> list[str]:
         """Those of `source`, without the gene `table`."""
         return [self.source] if isinstance(self.source, str) else list(self.source or [])
@@ -88,7 +59,7 @@ class Feature(Section):
     @property
     def gene_table(self) -> str | None:
         """The source that has a row for each gene, and needs no coordinates."""
-        return self.sources[0] if self.op == "nearest_gene" else self.table
+        return self.sources[0] if self.rule.reads == "gene_table" else self.table
 
     @property
     def fill_value(self) -> float | None:
@@ -108,7 +79,7 @@ class Feature(Section):
     def fields(self) -> list[FieldUse]:
         """What must be parsed for this feature, beside coordinates."""
         uses = []
-        numeric = self.op not in ("distinct", "shared")
+        numeric = self.rule.reads != "names"
         for source in self.sources:
             uses += [FieldUse(self.table or source, name, numeric) for name in self.value_fields]
             uses += [FieldUse(source, name, False) for name in self.where]
@@ -117,16 +88,9 @@ class Feature(Section):
             uses += [FieldUse(source, "gene", False) for source in self.source_names()]
         return list(dict.fromkeys(uses))
 
-    @field_validator("op", mode="before")
-    @classmethod
-    def _suggest_op(cls, op: object) -> object:
-        if isinstance(op, str) and op not in _KEYS:
-            raise ValueError(f"unknown op '{op}'. {suggestion(op, _KEYS)}")
-        return op
-
     @model_validator(mode="after")
     def _fits_its_op(self) -> Self:
-        needed, taken = _KEYS[self.op]
+        needed, taken = self.rule.needs, self.rule.needs | self.rule.takes
         given = set(self.model_dump(exclude_defaults=True)) - {"op", "group", "missing"}
         problems = [f"op '{self.op}' needs '{key}'" for key in needed if not getattr(self, key)]
         problems += [f"op '{self.op}' takes no '{key}'. Remove it" for key in given - taken]
@@ -134,8 +98,8 @@ class Feature(Section):
             problems.append("'source' names a source twice")
         if self.op == "shared" and len(self.sources) == 1:
             problems.append("op 'shared' compares sources. List two or more in 'source'")
-        if self.op == "nearest_gene" and len(self.sources) > 1:
-            problems.append("op 'nearest_gene' reads one gene table. Give one 'source'")
+        if self.rule.reads == "gene_table" and len(self.sources) > 1:
+            problems.append(f"op '{self.op}' reads one gene table. Give one 'source'")
         if abs(self.fill_value or 0) > LARGEST_VALUE:
             problems.append(f"'missing' must be within {LARGEST_VALUE:.1e} of zero")
         if self.summary and len(self.value_fields) < 2:

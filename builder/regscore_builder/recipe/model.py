@@ -1,31 +1,12 @@
 """`[model]`: the model to train, or one that is already trained."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from regscore_builder.recipe.section import Location, Section
+from regscore_builder.learners.kinds import KINDS
+from regscore_builder.recipe.section import Location, Section, one_of
 
-# FINSURF's forest, and the four values that ncER's authors published; the rest are XGBoost's own.
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "random_forest": {
-        "trees": 1000,
-        "max_depth": 15,
-        "min_samples_leaf": 1,
-        "max_features": "sqrt",
-    },
-    "xgboost": {
-        "trees": 32,
-        "max_depth": 31,
-        "learning_rate": 0.31,
-        "min_child_weight": 6.17,
-        "gamma": 0.0,
-        "subsample": 1.0,
-        "colsample_bytree": 1.0,
-        "reg_alpha": 0.0,
-        "scale_pos_weight": 1.0,
-    },
-}
 MAX_TREES = 100_000
 MAX_DEPTH = 1000
 MAX_CANDIDATES = 10_000
@@ -35,7 +16,7 @@ MAX_SEED = 2**31 - 1
 class ModelSettings(Section):
     """Unset hyperparameters are FINSURF's for a forest, and ncER's for XGBoost."""
 
-    kind: Literal["random_forest", "xgboost"] = "random_forest"
+    kind: Annotated[str, one_of("kind", KINDS)] = "random_forest"
     trees: int | None = Field(default=None, ge=1, le=MAX_TREES)
     """1,000 for a forest and 32 for XGBoost."""
     max_depth: int | None = Field(default=None, ge=1, le=MAX_DEPTH)
@@ -61,10 +42,12 @@ class ModelSettings(Section):
 
     def hyperparameters(self) -> dict[str, Any]:
         given = self.model_dump(exclude={"kind", "seed", "search", "path"}, exclude_none=True)
-        return DEFAULTS[self.kind] | given
+        return KINDS[self.kind].defaults | given
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
-        if foreign := [key for key in self.hyperparameters() if key not in DEFAULTS[self.kind]]:
+        if foreign := [
+            key for key in self.hyperparameters() if key not in KINDS[self.kind].defaults
+        ]:
             raise ValueError(f"'{foreign[0]}' does not apply to kind '{self.kind}'. Remove it")
         return self

@@ -1,7 +1,6 @@
 """What every table of a recipe shares."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -9,12 +8,14 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetPydanticSchema,
     PlainSerializer,
     SerializationInfo,
     model_validator,
 )
+from pydantic_core import core_schema
 
-from regscore.store.files import is_url
+from regscore.io.urls import public_name
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -25,11 +26,16 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices.values())}"
 
 
-def public_name(location: str) -> str:
-    """A path without its folders, or a URL without its credentials and query."""
-    if is_url(location):
-        return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", location)[0])
-    return re.split(r"[/\\]", location.rstrip("/"))[-1]
+def one_of(what: str, table: Collection[str]) -> GetPydanticSchema:
+    """Marks text as a key of `table`: the schema lists the keys, and a misspelling gets a hint."""
+
+    def check(name: object) -> object:
+        if isinstance(name, str) and name not in table:
+            raise ValueError(f"unknown {what} '{name}'. {suggestion(name, table)}")
+        return name
+
+    keys = core_schema.literal_schema(list(table))
+    return GetPydanticSchema(lambda *_: core_schema.no_info_before_validator_function(check, keys))
 
 
 def _serialize_location(location: str, info: SerializationInfo) -> str:

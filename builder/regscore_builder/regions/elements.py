@@ -6,16 +6,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regscore.intervals import Intervals, Regions, expand
-from regscore_builder.features.records import codes_of, intervals_of
-from regscore_builder.features.segments import Spans, cut
-from regscore_builder.features.steps import Steps, run_starts
+from regscore.genome.intervals import Intervals, Regions, expand
+from regscore_builder.steps.function import Steps, run_starts
+from regscore_builder.steps.segments import SegmentRanges, cut, numbered, record_intervals
 
 
 def merged_links(records: pl.DataFrame) -> pl.DataFrame:
     """Join the overlapping records of each gene, which tables repeat for every cell type."""
     breaks, spans = cut(records["start"].to_numpy(), records["end"].to_numpy())
-    genes, spans = spans.merged_within(codes_of(records["gene"]))
+    genes, spans = spans.merged_within(numbered(records["gene"]))
     names = records["gene"].unique().sort()[genes]
     return pl.DataFrame({"start": breaks[spans.first], "end": breaks[spans.stop], "gene": names})
 
@@ -34,7 +33,7 @@ def tile_elements(
     offsets, spans = cut(first[inside], stop[inside])
     mark_of, spans = spans.merged_within(mark_of[inside])
 
-    # The last segment starts at the end of the axis, since the sources cover all of it.
+    # The sources cover every position, so the last segment lies past them all and is dropped.
     hashes = _hash_sets(mark_of, spans, len(marks))[:-1]
     tiles = run_starts(hashes)
     tile_starts, tile_stops = offsets[tiles], np.append(offsets[tiles[1:]], regions.size)
@@ -64,17 +63,17 @@ def _marks(
     names = [*sources, *links]
     records = pl.concat(frames)
     source_of = np.repeat(np.arange(len(names)), [len(frame) for frame in frames])
-    pairs = pl.Series(codes_of(records["gene"].fill_null("")) * len(names) + source_of)
-    mark_of = codes_of(pairs)
+    pairs = pl.Series(numbered(records["gene"].fill_null("")) * len(names) + source_of)
+    mark_of = numbered(pairs)
     example = np.empty(mark_of.max() + 1, np.int64)
     example[mark_of] = np.arange(len(mark_of))
     marks = pl.DataFrame(
         {"gene": records["gene"][example], "source": pl.Series(names)[source_of[example]]}
     )
-    return marks, mark_of, intervals_of(records)
+    return marks, mark_of, record_intervals(records)
 
 
-def _hash_sets(mark_of: NDArray[np.int64], spans: Spans, marks: int) -> NDArray[np.uint64]:
+def _hash_sets(mark_of: NDArray[np.int64], spans: SegmentRanges, marks: int) -> NDArray[np.uint64]:
     """A random 64-bit number for each mark, summed over the marks on each segment.
 
     Among a million different sets, two share a sum about once in 40 million builds.
@@ -87,7 +86,10 @@ def _hash_sets(mark_of: NDArray[np.int64], spans: Spans, marks: int) -> NDArray[
 
 
 def _describe(
-    marks: pl.DataFrame, mark_of: NDArray[np.int64], spans: Spans, examples: NDArray[np.intp]
+    marks: pl.DataFrame,
+    mark_of: NDArray[np.int64],
+    spans: SegmentRanges,
+    examples: NDArray[np.intp],
 ) -> pl.DataFrame:
     """Spell out the marks on each example segment."""
     first = np.searchsorted(examples, spans.first)
@@ -95,7 +97,7 @@ def _describe(
     # Sorting these keeps each row's marks in order: plain sources, then by gene and source.
     pairs = expand(first, counts) * len(marks) + np.repeat(mark_of, counts)
     rows, found = np.divmod(np.sort(pairs), len(marks))
-    gene_of = codes_of(marks["gene"].fill_null(""))[found]
+    gene_of = numbered(marks["gene"].fill_null(""))[found]
     groups = run_starts(np.stack([rows, gene_of]))
     sources = _joined(marks["source"][found], groups, ",")
     linked = gene_of[groups] > 0

@@ -10,19 +10,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.contigs import to_loci
 from regscore.errors import InputError
-from regscore.intervals import Intervals, Regions
-from regscore_builder.features.genes import by_gene
-from regscore_builder.features.records import intervals_of
-from regscore_builder.features.steps import Steps, run_starts
+from regscore.genome.contigs import to_loci
+from regscore.genome.intervals import Intervals, Regions
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.regions import WHOLE_GENOME
 from regscore_builder.regions.elements import merged_links, tile_elements
-from regscore_builder.saving import save_array, save_parquet
+from regscore_builder.runtime.saving import save_array, save_parquet
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs
-from regscore_builder.work import Work, key_of
-from regscore_builder.workers import Workers
+from regscore_builder.sources.gene_names import by_gene
+from regscore_builder.steps.function import Steps, run_starts
+from regscore_builder.steps.segments import record_intervals
 
 CODING_SOURCES = ("cds", "splice_site")
 _KIND = "regions"
@@ -76,12 +76,12 @@ def _key(recipe: Recipe, inputs: Inputs) -> str:
     depends = ["genome", *rules.source_names()]
     depends += ["reference"] if WHOLE_GENOME in rules.include else []
     depends += ["genes"] if rules.links else []
-    return key_of(rules.model_dump(), [inputs.key(name) for name in depends])
+    return key_of(__name__, rules.model_dump(), [inputs.key(name) for name in depends])
 
 
 def covered_by(name: str, inputs: Inputs) -> Intervals:
     """The bases under any record of a source."""
-    return Intervals.union(intervals_of(file.records()).merged() for file in inputs.files(name))
+    return Intervals.union(record_intervals(file.records()).merged() for file in inputs.files(name))
 
 
 def _write_plan(recipe: Recipe, inputs: Inputs, folder: Path) -> None:

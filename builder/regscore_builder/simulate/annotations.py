@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from regscore.intervals import expand
+from regscore.genome.intervals import expand
 from regscore_builder.simulate.genome import Chromosome, Floats, Integers, Origin, lengths
 
 STATES = (

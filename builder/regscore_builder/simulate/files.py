@@ -11,13 +11,13 @@ from string import Template
 import polars as pl
 
 from regscore.errors import InputError, LimitError
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.simulate.annotations import ANNOTATIONS
 from regscore_builder.simulate.genome import Chromosome, Genome
 from regscore_builder.simulate.reference import cytobands, gene_model, write_fasta
 from regscore_builder.simulate.signals import SIGNALS, write_signal
 from regscore_builder.simulate.text import write_lines, write_rows
 from regscore_builder.simulate.variants import planted_variant, write_labels, write_patient
-from regscore_builder.workers import Workers
 
 SMALLEST = 100_000
 LARGEST = 1_000_000_000

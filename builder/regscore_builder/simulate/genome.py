@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from regscore.intervals import Intervals
+from regscore.genome.intervals import Intervals
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.output import replacing
+from regscore.io.atomic import replacing
 from regscore_builder.simulate.genome import EXONS, Chromosome, Genome, Integers
 from regscore_builder.simulate.text import write_lines
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regscore.contigs import Contigs, to_loci
-from regscore.intervals import expand
-from regscore.output import replacing
-from regscore_builder.export.formats.bbi import (
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.genome.intervals import expand
+from regscore.io.atomic import replacing
+from regscore_builder.formats.bbi.bigwig import encode_sections
+from regscore_builder.formats.bbi.writing import (
     ITEMS_PER_BLOCK,
     BigPart,
     BigWriter,
     Schema,
     Summary,
-    compress_blocks,
 )
 from regscore_builder.simulate.genome import (
     CONSERVATION_BETWEEN_ELEMENTS,
@@ -29,7 +29,6 @@ from regscore_builder.simulate.genome import (
 VALUES_AT_ONCE = 1 << 16  # few enough to stay in the CPU's cache
 COARSE_STEP = 250
 UNALIGNED_SHARE = 0.01
-FIXED_STEP = 3
 
 
 class Runs(NamedTuple):
@@ -98,25 +97,18 @@ def write_signal(path: Path, genome: Genome, track: str, dense: bool) -> None:
 def _encode(contig: int, batch: Runs) -> BigPart:
     """Fixed-step sections, cut as UCSC's tools cut them: at gaps, and after 1,024 values."""
     starts, steps, counts, values = batch
-    continues = (starts[1:] == (starts + steps * counts)[:-1]) & (steps[1:] == steps[:-1])
-    firsts = np.flatnonzero(np.append(True, ~continues))
-    counts = np.add.reduceat(counts, firsts)
-    sections = -(-counts // ITEMS_PER_BLOCK)
-    skipped = ITEMS_PER_BLOCK * expand(np.zeros_like(sections), sections)
-    steps = steps[firsts].repeat(sections)
-    starts = starts[firsts].repeat(sections) + steps * skipped
-    counts = np.minimum(counts.repeat(sections) - skipped, ITEMS_PER_BLOCK)
-    ends = starts + steps * counts
-    headers = [np.full_like(starts, contig), starts, ends, steps, steps, FIXED_STEP | counts << 16]
-    before = (np.cumsum(counts) - counts).repeat(len(headers))
-    words = np.insert(values.view(np.uint32), before, np.column_stack(headers).ravel())
-    cuts = np.append(0, np.cumsum(counts + len(headers))) * words.itemsize
-    extent = to_loci(contig, starts), to_loci(contig, ends)
-    weighted = values * steps.astype(np.float32).repeat(counts)
+    steps, loci = steps.repeat(counts), to_loci(contig, starts).repeat(counts)
+    loci += steps * expand(np.zeros_like(counts), counts)
+    ends = loci + steps
+    stretches = np.flatnonzero(np.append(True, (loci[1:] != ends[:-1]) | (steps[1:] != steps[:-1])))
+    sections = -(-np.diff(stretches, append=len(loci)) // ITEMS_PER_BLOCK)
+    firsts = stretches.repeat(sections) + ITEMS_PER_BLOCK * expand(
+        np.zeros_like(sections), sections
+    )
+    weighted = values * steps.astype(np.float32)
     sums = float(weighted.sum()), float((weighted * values).sum())
-    summary = Summary(int((ends - starts).sum()), float(values.min()), float(values.max()), *sums)
-    blocks = compress_blocks(words.view(np.uint8), cuts, *extent, len(starts))
-    return BigPart(blocks, [], summary, [])
+    summary = Summary(int(steps.sum()), float(values.min()), float(values.max()), *sums)
+    return BigPart(encode_sections(loci, ends, values, firsts, steps[firsts]), [], summary, [])
 
 
 def runs(chromosome: Chromosome, track: str, dense: bool) -> Iterator[Runs]:

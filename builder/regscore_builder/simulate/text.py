@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from regscore import bgzf
-from regscore.output import replacing
+from regscore.io import bgzf
+from regscore.io.atomic import replacing
 
 ROWS_AT_ONCE = 200_000
 

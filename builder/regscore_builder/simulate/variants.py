@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.intervals import Intervals
+from regscore.genome.intervals import Intervals
 from regscore_builder.simulate.genome import Chromosome, Floats, Genome, Integers, Origin
 from regscore_builder.simulate.reference import bases
 from regscore_builder.simulate.text import write_lines, write_rows

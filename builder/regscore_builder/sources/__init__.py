@@ -3,7 +3,6 @@
 from regscore_builder.sources.genome import Reference, load_genome
 from regscore_builder.sources.inputs import Inputs, RecordFile
 from regscore_builder.sources.loading import load_inputs
-from regscore_builder.sources.parsing import read_variant_file
 from regscore_builder.sources.signals import Signal
 
 __all__ = [
@@ -13,5 +12,4 @@ __all__ = [
     "Signal",
     "load_genome",
     "load_inputs",
-    "read_variant_file",
 ]

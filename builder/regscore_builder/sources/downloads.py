@@ -21,9 +21,9 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from regscore.errors import InputError
-from regscore.output import flush_to_disk, replacing
-from regscore_builder.recipe.section import public_name
-from regscore_builder.work import Work
+from regscore.io.atomic import flush_to_disk, replacing
+from regscore.io.urls import public_name
+from regscore_builder.runtime.work import Work
 
 RETRY_WAITS = (1.0, 3.0, 10.0)  # seconds; the count starts again after any progress
 TIMEOUT_SECONDS = 60

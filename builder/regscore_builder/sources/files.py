@@ -18,10 +18,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from regscore.errors import InputError, LimitError
-from regscore.store.files import is_url
-from regscore_builder.recipe.section import public_name
+from regscore.io.urls import is_url, public_name
+from regscore_builder.formats.file import NamedFile
+from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources import downloads
-from regscore_builder.work import Work, key_of
 
 MAX_BRACE_PATHS = 100_000
 
@@ -44,11 +44,9 @@ class AbsentError(InputError):
 
 
 @dataclass(frozen=True)
-class File:
-    """A file as it was when the build began. `name` is what messages call it."""
+class File(NamedFile):
+    """A file as it was when the build began."""
 
-    path: Path
-    name: str
     sha256: str
     work: Work  # remembers the checksum
 
@@ -60,10 +58,6 @@ class File:
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}", name or path) from None
         return File(path, name or str(path), work.checksum(path), work)
-
-    @property
-    def size(self) -> int:
-        return self.path.stat().st_size
 
     def check_unchanged(self) -> None:
         if not self.path.exists() or self.work.checksum(self.path) != self.sha256:
@@ -124,7 +118,7 @@ def matching_paths(location: str, folder: Path) -> list[Path]:
 
 def unpack_members(archive: File, patterns: Sequence[str], work: Work) -> list[File]:
     """The members of a tar or zip that match, by their path or their bare name."""
-    key = key_of(archive.sha256, patterns)
+    key = key_of(__name__, archive.sha256, patterns)
     folder = cached_from([archive], work, "members", key, partial(_unpack, archive, patterns))
     names = json.loads((folder / "names.json").read_text())
     return [

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from regscore.contigs import Contigs, contig_of, to_loci
 from regscore.errors import InputError
-from regscore.tables import refuse_rows
-from regscore_builder.saving import save_parquet
+from regscore.genome.contigs import Contigs, contig_of, to_loci
+from regscore.genome.intervals import merge_openings
+from regscore.io.placing import Placer
+from regscore.io.tables import refuse_rows
+from regscore_builder.formats.gene_models import read_gene_model
+from regscore_builder.runtime.saving import save_parquet
 from regscore_builder.sources.files import File
-from regscore_builder.sources.formats.gene_models import read_gene_model
-from regscore_builder.sources.placing import Placer
 
 PROMOTER_BASES = 2000
 SPLICE_SITE_BASES = 2
@@ -57,12 +59,11 @@ def _genes(parts: pl.DataFrame) -> pl.DataFrame:
 
 def _merged(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """Within each group, join the rows that overlap or touch."""
-    # Starts and ends can be sorted apart: a gap is where the nth end precedes the next start.
     ends = rows.sort(*keys, "end")["end"]
     rows = rows.sort(*keys, "start").select(*keys, "start", ends)
-    new_group = pl.any_horizontal(pl.col(keys) != pl.col(keys).shift())
-    opens = rows.select(opens=(new_group | (_start > _end.shift())).fill_null(True))["opens"]
-    return rows.filter(opens).with_columns(ends.filter(opens.shift(-1, fill_value=True)))
+    groups = rows.select(pl.struct(keys).rle_id()).to_series().to_numpy()
+    opens = merge_openings(rows["start"].to_numpy(), ends.to_numpy(), groups)
+    return rows.filter(opens).with_columns(ends.filter(np.roll(opens, -1)))
 
 
 def _transcripts(parts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -12,16 +12,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.contigs import POSITION_BITS, Contigs
 from regscore.errors import InputError
-from regscore.intervals import Int64s, Intervals
-from regscore.tables import CHROM, END, START, Column, open_bytes, read_table, refuse_rows
-from regscore.tables.columns import CHROM_NAMES
+from regscore.genome.assembly import match_lengths
+from regscore.genome.contigs import POSITION_BITS, Contigs
+from regscore.genome.intervals import Int64s, Intervals
+from regscore.io.placing import Placer
+from regscore.io.streams import open_bytes
+from regscore.io.tables import CHROM, END, START, Column, read_table, refuse_rows
+from regscore.io.tables.columns import CHROM_NAMES
+from regscore_builder.formats.sequences import read_sequences
 from regscore_builder.recipe.section import suggestion
+from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources.files import File, cached_from
-from regscore_builder.sources.formats.sequences import read_sequences
-from regscore_builder.sources.placing import Placer, match_lengths
-from regscore_builder.work import Work, key_of
 
 _SIZES = {
     "chrom": Column("text", 1, (*CHROM_NAMES, "name")),
@@ -87,7 +89,7 @@ def _copy(
 
 
 def contigs_key(contigs: Contigs) -> str:
-    return key_of(contigs.names, contigs.lengths.tolist())
+    return key_of(__name__, contigs.names, contigs.lengths.tolist())
 
 
 def read_genome(
@@ -99,7 +101,7 @@ def read_genome(
         assert contigs is not None
         contigs = _choose(contigs, chosen)
         return contigs, Reference.unknown(contigs)
-    key = key_of([file.sha256 for file in fastas])
+    key = key_of(__name__, [file.sha256 for file in fastas])
     folder = cached_from(fastas, work, "reference", key, partial(_unpack, fastas))
     sequenced = Contigs(*json.loads((folder / "contigs.json").read_text()))
     contigs = _choose(sequenced if contigs is None else contigs, chosen)

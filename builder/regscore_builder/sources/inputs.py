@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from regscore.contigs import Contigs
+from regscore.genome.contigs import Contigs
 from regscore.store.manifest import InputFile
 from regscore_builder.sources.files import File
 from regscore_builder.sources.genome import Reference

@@ -10,16 +10,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.contigs import Contigs, contig_of, to_loci
 from regscore.errors import InputError
-from regscore.intervals import Int64s, Intervals, expand
-from regscore.tables import open_bytes, read_blocks
-from regscore_builder.saving import save_array
+from regscore.genome.assembly import match_lengths
+from regscore.genome.contigs import Contigs, contig_of, to_loci
+from regscore.genome.intervals import Int64s, Intervals, expand
+from regscore.io.streams import open_bytes, read_blocks
+from regscore_builder.runtime.saving import save_array
+from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import contigs_key
-from regscore_builder.sources.placing import match_lengths
-from regscore_builder.work import Work, key_of
 
+USE_LIFTOVER = "If so, give the source a 'liftover'"
 MIN_MATCH = 0.95  # of an interval's bases, as in UCSC's liftOver
 
 
@@ -42,7 +43,7 @@ class Chain:
 
     @staticmethod
     def load(file: File, contigs: Contigs, work: Work) -> "Chain":
-        key = key_of(file.sha256, contigs_key(contigs))
+        key = key_of(__name__, file.sha256, contigs_key(contigs))
         return Chain(cached_from([file], work, "chains", key, partial(_save, file, contigs)))
 
     def old_contigs(self) -> Contigs:

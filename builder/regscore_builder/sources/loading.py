@@ -9,11 +9,14 @@ import polars as pl
 
 from regscore.errors import InputError
 from regscore.store.manifest import InputFile
+from regscore_builder.formats.file import NamedFile
+from regscore_builder.formats.tables import COORDINATES
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
-from regscore_builder.saving import save_parquet
+from regscore_builder.runtime.saving import save_parquet
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources.files import File, cached_from, expand_braces, unpack_members
-from regscore_builder.sources.formats.tables import COORDINATES
 from regscore_builder.sources.genes import save_gene_model
 from regscore_builder.sources.genome import contigs_key, read_cytobands, read_genome
 from regscore_builder.sources.inputs import Inputs, RecordFile
@@ -24,8 +27,6 @@ from regscore_builder.sources.review import lost_share, review
 from regscore_builder.sources.rows import bare_name
 from regscore_builder.sources.signals import Signal, write_blocks
 from regscore_builder.sources.uses import uses_of
-from regscore_builder.work import Work, key_of
-from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ class _Loader:
         self._add_genes()
         for name, uses in jobs.items():
             with self.problems.noting():
-                if all(job.folder.exists() for each in uses for job in each):
+                if all(job.is_done() for each in uses for job in each):
                     self._add_source(name, uses)
         self._stop_at_problems()
         return self.inputs
@@ -100,7 +101,9 @@ class _Loader:
                 contigs, reference = read_genome(sizes, fastas, genome.contigs, self.work)
                 keys = {name: "" for name in ("genes", "cytobands") if not getattr(genome, name)}
                 keys["genome"] = contigs_key(contigs)
-                keys["reference"] = key_of(keys["genome"], [file.sha256 for file in fastas])
+                keys["reference"] = key_of(
+                    __name__, keys["genome"], [file.sha256 for file in fastas]
+                )
                 credits = _credits("sizes", [sizes] if sizes else []) + _credits("fasta", fastas)
                 return Inputs(contigs, reference, keys, provenance=credits)
         raise self.problems.as_one()
@@ -112,13 +115,13 @@ class _Loader:
         def make(folder: Path) -> None:
             save_parquet(folder / "bands.parquet", read_cytobands(file, self.inputs.contigs))
 
-        key = key_of(file.sha256, self.inputs.key("genome"))
+        key = key_of(__name__, file.sha256, self.inputs.key("genome"))
         folder = cached_from([file], self.work, "cytobands", key, make)
         self.inputs.cytoband_table, self.inputs.keys["cytobands"] = folder / "bands.parquet", key
         self.inputs.provenance += _credits("cytobands", [file])
 
     def _genes_key(self, file: File) -> str:
-        return key_of(file.sha256, self.inputs.key("genome"))
+        return key_of(__name__, file.sha256, self.inputs.key("genome"))
 
     def _add_genes(self) -> None:
         if not self.genes or not self.work.has("genes", key := self._genes_key(self.genes)):
@@ -131,7 +134,7 @@ class _Loader:
                 inputs.record_files[name] = [
                     RecordFile(self.genes.name, folder / f"{name}.parquet")
                 ]
-                inputs.keys[name] = key_of(key, name)
+                inputs.keys[name] = key_of(__name__, key, name)
 
     def _jobs(self, name: str, files: list[File]) -> list[list[Job]]:
         """For each use of a source, a job for each file."""
@@ -149,7 +152,7 @@ class _Loader:
         contigs, reference = self.inputs.contigs, self.inputs.reference
         tasks: list[tuple[File, Callable[[], object]]] = [
             (job.file, partial(parse, contigs, reference, job))
-            for job in {job.folder: job for job in jobs if not job.folder.exists()}.values()
+            for job in {job.folder: job for job in jobs if not job.is_done()}.values()
         ]
         if (genes := self.genes) and not self.work.has("genes", key := self._genes_key(genes)):
             make = partial(save_gene_model, genes, contigs)
@@ -184,10 +187,10 @@ class _Loader:
                 parsed = [RecordFile(job.file.name, job.folder / "records.parquet") for job in jobs]
                 inputs.record_files[name] = parsed
         labelled = inputs.key("reference") if name in inputs.variant_folders else ""
-        inputs.keys[name] = key_of([job.content_key for job in uses[0]], labelled)
+        inputs.keys[name] = key_of(__name__, [job.content_key for job in uses[0]], labelled)
 
         tallies = {job.file.name: job.tally() for job in uses[0]}
-        for file in self.files[name] or []:  # an archive stands for all members
+        for file in self.files[name] or []:  # an archive is credited with its members' losses
             own = [tallies[file.name]] if file.name in tallies else list(tallies.values())
             inputs.provenance += _credits(name, [file], lost_share(own))
         chain = self.located.files(source.liftover)
@@ -197,15 +200,17 @@ class _Loader:
         """An optional source without files has one that is empty."""
         inputs = self.inputs
         for use in self.uses[name]:
-            folder = self.work.cached("sources", key_of(use.fields), partial(_write_empty, use))
+            folder = self.work.cached(
+                "sources", key_of(__name__, use.fields), partial(_write_empty, use)
+            )
             if use.role == "signal":
-                empty = Signal(name, folder / "blocks", folder / "index.npy")
+                empty = Signal(NamedFile(folder / "blocks", name), folder / "index.npy")
                 inputs.signal_files[name, use.fields[0][0]] = [empty]
             elif use.role == "variants":
                 inputs.variant_folders[name] = []
             else:
                 inputs.record_files[name] = [RecordFile(name, folder / "records.parquet")]
-        inputs.keys[name] = key_of("absent")
+        inputs.keys[name] = key_of(__name__, "absent")
         inputs.absent.append(name)
         inputs.notes.append(f"{name}: this optional source was not supplied, and counts as empty")
 

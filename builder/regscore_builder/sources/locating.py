@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from regscore.errors import InputError
-from regscore.store.files import is_url
+from regscore.io.urls import is_url
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import Source
+from regscore_builder.runtime.work import Work
 from regscore_builder.sources import downloads
 from regscore_builder.sources.files import AbsentError, File, expand_braces, find_files
 from regscore_builder.sources.uses import locations_of
-from regscore_builder.work import Work
 
 log = logging.getLogger(__name__)
 

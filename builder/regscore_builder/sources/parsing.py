@@ -8,18 +8,19 @@ from pathlib import Path
 
 import polars as pl
 
-from regscore.contigs import Contigs, to_loci
 from regscore.errors import InputError, LimitError
-from regscore.tables.columns import Kind
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.io.placing import OTHER_CONTIGS, Placer
+from regscore.io.tables.columns import Kind
+from regscore_builder.formats.file import NamedFile
 from regscore_builder.recipe.sources import Format, Source
-from regscore_builder.saving import save_parquet
+from regscore_builder.runtime.saving import save_parquet
+from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources import signals, variants
 from regscore_builder.sources.files import File, cached_from
-from regscore_builder.sources.genome import Reference, contigs_key
-from regscore_builder.sources.liftover import Chain
-from regscore_builder.sources.placing import OTHER_CONTIGS, USE_LIFTOVER, Placer, no_contig_matches
+from regscore_builder.sources.genome import Reference
+from regscore_builder.sources.liftover import USE_LIFTOVER, Chain
 from regscore_builder.sources.rows import Role, Rows, bare_name, format_of
-from regscore_builder.work import Work, key_of
 
 MAX_RECORDS = 100_000_000  # in one file; they are held in memory
 
@@ -70,10 +71,15 @@ class Job:
         options = source.model_dump(exclude={"path", "format", "member", "liftover", "optional"})
         name = bare_name(file) if "file" in {*source.extract, *source.where} else ""
         lifted = chain.folder.name if chain else ""
-        content_key = key_of(file.sha256, format, options, name, lifted, keys["genome"])
+        content_key = key_of(__name__, file.sha256, format, options, name, lifted, keys["genome"])
         reference = keys["reference"] if use.role == "variants" else ""
-        folder = work.folder / "sources" / key_of(content_key, use.role, use.fields, reference)
+        folder = (
+            work.folder / "sources" / key_of(__name__, content_key, use.role, use.fields, reference)
+        )
         return Job(file, source, format, use, chain, content_key, folder, work)
+
+    def is_done(self) -> bool:
+        return self.work.has("sources", self.folder.name)
 
     def tally(self) -> Tally:
         return Tally(**json.loads((self.folder / "tally.json").read_text()))
@@ -81,7 +87,9 @@ class Job:
     def signal(self, folder: Path) -> signals.Signal:
         blocks = self.file.path if self.format == "bigWig" else folder / "blocks"
         highest = self.source.reduce == "max"
-        return signals.Signal(self.file.name, blocks, folder / "index.npy", highest, self.chain)
+        return signals.Signal(
+            NamedFile(blocks, self.file.name), folder / "index.npy", highest, self.chain
+        )
 
 
 def parse(contigs: Contigs, reference: Reference, job: Job) -> None:
@@ -189,14 +197,3 @@ class _Parser:
             tally.filled, tally.unknown_contigs = [name], [] if tally.kept else others[:3]
         if job.chain:
             tally.lifted, tally.lost = job.signal(folder).count_lifted()
-
-
-def read_variant_file(path: Path, contigs: Contigs, work: Work) -> Iterator[pl.DataFrame]:
-    """The variants of a file that no recipe describes, as `Inputs.variants` gives them."""
-    keys = {"genome": contigs_key(contigs), "reference": ""}
-    job = Job.plan(File.at(path, work), Source(path=str(path)), Use("variants"), None, keys, work)
-    parse(contigs, Reference.unknown(contigs), job)
-    tally = job.tally()
-    if not tally.kept:
-        raise InputError(no_contig_matches(tally.unknown_contigs, contigs), path)
-    return variants.pooled_variants([job.folder])

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from regscore.contigs import Contigs
 from regscore.errors import AssemblyError, InputError
+from regscore.genome.contigs import Contigs
+from regscore.io.placing import no_contig_matches
 from regscore_builder.sources.parsing import Job, Tally
-from regscore_builder.sources.placing import no_contig_matches
 from regscore_builder.sources.rows import FILTERED
 
 MAX_LOST_SHARE = 0.5

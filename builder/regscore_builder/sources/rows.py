@@ -9,12 +9,17 @@ from typing import Literal
 import polars as pl
 
 from regscore.errors import InputError
-from regscore.tables import convert, open_table
-from regscore.tables.columns import Kind
+from regscore.io.streams import open_bytes
+from regscore.io.tables import convert, open_table, refuse_rows
+from regscore.io.tables.columns import Kind
+from regscore.io.variants.reader import open_variants
+from regscore.io.variants.records import Records
+from regscore_builder.formats import tables
+from regscore_builder.formats.bbi.layout import BIGBED_MAGIC, BIGWIG_MAGIC
+from regscore_builder.formats.bbi.reading import bigbed_rows, read_container
+from regscore_builder.formats.wig import wig_rows
 from regscore_builder.recipe.sources import FORMATS, Format, Source
 from regscore_builder.sources.files import File
-from regscore_builder.sources.formats import bbi, tables
-from regscore_builder.sources.formats.wig import wig_rows
 
 Role = Literal["records", "gene_table", "signal", "variants"]
 
@@ -50,9 +55,14 @@ def format_of(file: File, source: Source) -> Format:
         )
     with file.path.open("rb") as stream:
         magic = stream.read(4)
-    by_magic: dict[bytes, Format] = {bbi.BIGWIG_MAGIC: "bigWig", bbi.BIGBED_MAGIC: "bigBed"}
+    by_magic: dict[bytes, Format] = {BIGWIG_MAGIC: "bigWig", BIGBED_MAGIC: "bigBed"}
     suffix = re.sub(r"(\.txt|\.tsv)?(\.b?gz)?$", "", name).rpartition(".")[2]
     return source.format or by_magic.get(magic) or _SUFFIXES.get(suffix, "table")
+
+
+def _declares_vcf(file: File) -> bool:
+    with open_bytes(file.path, file.name) as stream:
+        return b"##fileformat=VCF" in stream.read(32)
 
 
 @dataclass
@@ -111,24 +121,44 @@ class Rows:
 
     def _read_text(self, wanted: dict[str, Kind]) -> Iterator[pl.DataFrame]:
         format, mapped = self.format, self.source.columns
+        if format == "vcf" or (format == "table" and _declares_vcf(self.file)):
+            with open_variants(self.file.path, self.file.name) as file:
+                if file.is_vcf:
+                    for block in file.blocks():
+                        yield self._vcf_fields(Records(block, file.columns, file.name), wanted)
+                    return
+            format = "table"  # lists are often named .vcf
         with open_table(self.file.path, self.file.name) as table:
-            if format in ("table", "vcf"):  # lists are often named .vcf, and VCFs anything
-                declared = any(line.startswith("##fileformat=VCF") for line in table.comments[:1])
-                is_vcf = declared or (format == "vcf" and len(table.typical_row) >= 8)
-                format = "vcf" if is_vcf else "table"
             if self.role == "gene_table":
                 gene = tables.column_of("gene", "text", format, mapped)
                 is_first = format == "table" and "gene" not in {*mapped, *self._extracted}
                 columns = {"gene": replace(gene, number=1)} if is_first else {}
             else:
-                alleles = self.role == "variants" or format == "vcf"
+                alleles = self.role == "variants"
                 columns = tables.coordinate_columns(table, format, mapped, self._extracted, alleles)
-            if format == "vcf" and self.role != "variants":
-                wanted = {"END": "text", **wanted}
             yield from tables.read_fields(table, format, mapped, columns, wanted)
 
+    def _vcf_fields(self, records: Records, wanted: dict[str, Kind]) -> pl.DataFrame:
+        """A field is one of the eight columns, a column's number, or else a key of INFO."""
+        fields = {"line": records.lines, "pos": records.positions()}
+        batch = pl.DataFrame(fields | ({} if self.role == "variants" else {"end": records.ends()}))
+        for key in dict.fromkeys(["chrom", "ref", "alt", *wanted]):
+            number = tables.column_of(key, "text", "vcf", self.source.columns).number
+            if number is None:
+                text = records.info(str(self.source.columns.get(key, key)))
+            elif abs(number) <= records.columns:
+                text = records.column(number - 1 if number > 0 else records.columns + number)
+            else:
+                raise InputError(f"{key} should be column {number}, which it lacks", self.file.name)
+            batch = batch.with_columns(text.alias(key))
+            batch = batch.with_columns(convert(batch, key, "text", self.file.name))
+            if wanted.get(key) == "number":
+                message = f"{key} is a list here, not one number. Give each allele a row of its own"
+                refuse_rows(batch, pl.col(key).str.contains(","), message, self.file.name)
+        return batch
+
     def _read_bigbed(self, wanted: Iterable[str]) -> Iterator[pl.DataFrame]:
-        container = bbi.read_container(self.file, bbi.BIGBED_MAGIC)
+        container = read_container(self.file, BIGBED_MAGIC)
         names = [*container.fields, *tables.FIELDS["bed"][len(container.fields) :]]
         values = {}
         for key in {*wanted, *self.source.columns} - {"chrom"}:
@@ -138,7 +168,7 @@ class Rows:
             if number and not 0 < number < 4:
                 values[key] = pl.col("rest").list.get(number - 4 * (number > 0), null_on_oob=True)
         self._require(set(wanted) - values.keys(), container.fields or names[:3])
-        for batch in bbi.bigbed_rows(self.file, container):
+        for batch in bigbed_rows(self.file, container):
             batch = batch.with_columns(**values)
             yield batch.with_columns(convert(batch, key, "text", self.file.name) for key in values)
 
@@ -189,8 +219,6 @@ class Rows:
         if "pos" in batch:
             length = pl.col("ref").str.len_bytes().fill_null(1) if "ref" in batch else 1
             end = pl.col("end") if "end" in batch and not alleles else pl.col("pos") - 1 + length
-            if "END" in batch:  # a VCF's structural variants
-                end = pl.max_horizontal(end, pl.col("END").cast(pl.Int64, strict=False))
             batch = batch.with_columns(start=pl.col("pos") - 1, end=end)
         columns = dict.fromkeys(["line", "chrom", "start", "end", *alleles, *self.fields])
         if "chrom2" not in batch:

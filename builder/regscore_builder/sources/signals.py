@@ -4,58 +4,54 @@ A bigWig is read where it lies. Any other file is streamed once into blocks of t
 which need be neither sorted nor disjoint: where values overlap, the highest (or lowest) counts.
 """
 
-import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import deflate
 import numpy as np
 import polars as pl
 
-from regscore.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.errors import AssemblyError
-from regscore.intervals import Int64s, Intervals, Regions
-from regscore_builder.saving import save_array
-from regscore_builder.sources.files import File
-from regscore_builder.sources.formats import bbi
-from regscore_builder.sources.liftover import Chain
-from regscore_builder.sources.painting import (
-    BED_GRAPH,
-    FIXED_STEP,
+from regscore.genome.assembly import WRONG_ASSEMBLY, match_lengths
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.genome.intervals import Int64s, Intervals, Regions
+from regscore_builder.formats.bbi.bigwig import cut_sections, encode_sections
+from regscore_builder.formats.bbi.decoding import (
     LARGEST,
     Floats,
-    move,
-    paint_blocks,
+    decode_sections,
+    lift_values,
 )
-from regscore_builder.sources.placing import USE_LIFTOVER, WRONG_ASSEMBLY, match_lengths
+from regscore_builder.formats.bbi.layout import BIGWIG_MAGIC
+from regscore_builder.formats.bbi.reading import read_blocks, read_container
+from regscore_builder.formats.file import NamedFile, damaged
+from regscore_builder.runtime.saving import save_array
+from regscore_builder.sources.files import File
+from regscore_builder.sources.liftover import USE_LIFTOVER, Chain
 
-RUNS_A_BLOCK = 1024
 _BLOCKS_AT_ONCE = 512
 _COUNT_BASES = 1 << 24
-_SECTION = struct.Struct("<5IBxH")  # contig, start, end, step, span, kind, count
 
 
 @dataclass(frozen=True)
 class Signal:
     """`index` holds a row each of the blocks' start, end, reach, offset, size and size unpacked."""
 
-    path: str  # for messages
-    blocks: Path
+    file: NamedFile  # holds the blocks
     index: Path
     highest: bool = True
     chain: Chain | None = None
 
-    def values(self, intervals: Intervals) -> Floats:
+    def values(self, intervals: Intervals, out: Floats | None = None) -> Floats:
         """The value at each base of sorted, disjoint intervals; NaN where there is none."""
         if not self.chain:
-            return self._unlifted(intervals)
+            return self._unlifted(intervals, out)
         pieces = self.chain.pieces(intervals, "new")
         old = Regions.of(Intervals(pieces.there, pieces.there + pieces.length).merged())
-        out = np.full(intervals.size, np.nan, np.float32)
+        out = _missing(intervals, out)
         origins, targets = old.rank(pieces.there), Regions.of(intervals).rank(pieces.here)
         values = self._unlifted(old)
-        move(values, origins, targets, pieces.length, pieces.reverse, self.highest, out)
+        lift_values(values, origins, targets, pieces.length, pieces.reverse, self.highest, out)
         return out
 
     def count_lifted(self) -> tuple[int, int]:
@@ -71,30 +67,34 @@ class Signal:
         )
         return sum(int(np.count_nonzero(~np.isnan(self._unlifted(part)))) for part in parts)
 
-    def _unlifted(self, intervals: Intervals) -> Floats:
+    def _unlifted(self, intervals: Intervals, out: Floats | None = None) -> Floats:
         regions = Regions.of(intervals)
-        out = np.full(regions.size, np.nan, np.float32)
+        out = _missing(regions, out)
         index = np.asarray(np.load(self.index, mmap_mode="r"))
         first = np.searchsorted(index[2], regions.starts, "right")
         near = index[:, Intervals(first, np.searchsorted(index[0], regions.ends)).merged().loci()]
         starts, _, _, offsets, sizes, unpacked = near[:, regions.overlaps(near[0], near[1])]
         for at in range(0, len(starts), _BLOCKS_AT_ONCE):
             part = slice(at, at + _BLOCKS_AT_ONCE)
-            data, places = bbi.read_packed(self.blocks, offsets[part], sizes[part])
-            blocks = np.array([places, sizes[part], starts[part]])
-            if not paint_blocks(
-                data, blocks, int(unpacked[part].max()), regions, self.highest, out
-            ):
-                raise bbi.damaged(self.path, "a block is impossible")
+            sections = read_blocks(self.file, offsets[part], sizes[part], int(unpacked[part].max()))
+            if not decode_sections(sections, starts[part], regions, self.highest, out):
+                raise damaged(self.file.name, "a block is impossible")
         return out
+
+
+def _missing(intervals: Intervals, out: Floats | None) -> Floats:
+    """NaN for each base. The compiled loops check no index, so the length is checked here."""
+    out = np.empty(intervals.size, np.float32) if out is None else out.reshape(intervals.size)
+    out.fill(np.nan)
+    return out
 
 
 def index_bigwig(file: File, contigs: Contigs, folder: Path) -> tuple[int, list[str]]:
     """Save a bigWig's index. Returns the number of blocks on `contigs`, and the other names."""
-    container = bbi.read_container(file, bbi.BIGWIG_MAGIC)
+    container = read_container(file, BIGWIG_MAGIC)
     blocks, theirs = container.blocks, container.contigs
     if (blocks["first_contig"] != blocks["last_contig"]).any():
-        raise bbi.damaged(file.name, "a block spans two contigs")
+        raise damaged(file.name, "a block spans two contigs")
     # Some writers state where a contig's values end as its length.
     ends = np.zeros(len(theirs), np.int64)
     np.maximum.at(ends, blocks["first_contig"], blocks["end"])
@@ -115,21 +115,18 @@ def index_bigwig(file: File, contigs: Contigs, folder: Path) -> tuple[int, list[
 
 def write_blocks(batches: Iterable[pl.DataFrame], field: str, highest: bool, folder: Path) -> None:
     """Stream rows of `start`, `end` and `field` into blocks, in the memory of one batch."""
-    index, offset = [np.empty((0, 5), np.int64)], 0
+    index = [np.empty((5, 0), np.int64)]
     with (folder / "blocks").open("wb") as file:
-        for batch in batches:
-            starts, ends, values = _reduced(batch.drop_nulls(field), field, highest)
-            contigs = np.flatnonzero(np.diff(contig_of(starts), prepend=-1))
-            cuts = np.union1d(contigs, np.arange(0, len(starts), RUNS_A_BLOCK)).tolist()
-            rows = []
-            for first, stop in zip(cuts, [*cuts[1:], len(starts)], strict=False):
-                part = slice(first, stop)
-                block = _section(starts[part], ends[part], values[part])
-                size = file.write(deflate.zlib_compress(block, 1))
-                rows.append((starts[first], ends[part].max(), offset, size, len(block)))
-                offset += size
-            index.append(np.array(rows, np.int64).reshape(-1, 5))
-    _save_index(np.concatenate(index).T, folder)
+        for batch in filter(len, (batch.drop_nulls(field) for batch in batches)):
+            starts, ends, values = _reduced(batch, field, highest)
+            blocks = encode_sections(starts, ends, values, *cut_sections(starts, ends))
+            firsts, stops, sizes = blocks.table.T
+            offsets = file.tell() + np.cumsum(sizes) - sizes
+            file.write(blocks.data)
+            index.append(
+                np.array([firsts, stops, offsets, sizes, np.full_like(sizes, blocks.largest)])
+            )
+    _save_index(np.hstack(index), folder)
 
 
 def _reduced(batch: pl.DataFrame, field: str, highest: bool) -> tuple[Int64s, Int64s, Floats]:
@@ -143,17 +140,6 @@ def _reduced(batch: pl.DataFrame, field: str, highest: bool) -> tuple[Int64s, In
         ends[first],
         (np.maximum if highest else np.minimum).reduceat(values, first),
     )
-
-
-def _section(starts: Int64s, ends: Int64s, values: Floats) -> bytes:
-    starts, ends = position_of(starts), position_of(ends)
-    span = int(ends[0] - starts[0])
-    if (ends - starts == span).all() and (np.diff(starts) == span).all():
-        return (
-            _SECTION.pack(0, starts[0], 0, span, span, FIXED_STEP, len(values)) + values.tobytes()
-        )
-    items = np.column_stack([starts, ends, values.view(np.uint32)]).astype(np.uint32)
-    return _SECTION.pack(0, starts[0], 0, 0, 0, BED_GRAPH, len(values)) + items.tobytes()
 
 
 def _save_index(rows: Int64s, folder: Path) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from regscore.errors import InputError
-from regscore.tables.columns import Kind
+from regscore.io.tables.columns import Kind
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
 from regscore_builder.sources import genes
@@ -33,13 +33,13 @@ def uses_of(recipe: Recipe) -> dict[str, list[Use]]:
     ]:
         for name, field, numeric in feature.fields():
             _check_field(recipe, title, name, field)
-            if feature.op != "value" and (numeric or field not in fields[name]):
+            if feature.rule.reads != "signal" and (numeric or field not in fields[name]):
                 fields[name][field] = "number" if numeric else "text"
         for name in feature.sources:
-            if feature.op == "value":
+            if feature.rule.reads == "signal":
                 _check_field(recipe, title, name, feature.field or "score")
                 uses[name].append(Use("signal", ((feature.field or "score", "number"),)))
-            elif feature.op != "nearest_gene":
+            elif feature.rule.reads != "gene_table":
                 placed.add(name)
     for name in {*placed, *fields}:
         role: Role = "records" if name in placed else "gene_table"

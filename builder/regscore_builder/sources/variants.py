@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from regscore.contigs import Contigs, contig_of
 from regscore.errors import AssemblyError
-from regscore.intervals import Intervals
-from regscore.lookup.assembly import MAX_MISMATCH_SHARE, MIN_CHECKED
-from regscore.lookup.changes import shared_ends
-from regscore.lookup.texts import Texts
-from regscore.tables import refuse_rows
-from regscore_builder.saving import save_array, save_parquet
+from regscore.genome.assembly import WRONG_ASSEMBLY, Evidence
+from regscore.genome.contigs import Contigs, contig_of
+from regscore.genome.intervals import Intervals
+from regscore.genome.texts import Texts
+from regscore.genome.variants import shared_ends
+from regscore.io.tables import refuse_rows
+from regscore_builder.runtime.saving import save_array, save_parquet
 from regscore_builder.sources.genome import Reference
-from regscore_builder.sources.placing import WRONG_ASSEMBLY
 
 PART_ROWS = 1 << 20
 
@@ -70,7 +69,9 @@ def to_forward_strand(lifted: pl.DataFrame) -> pl.DataFrame:
     """Turn round the alleles that a chain put on the reverse strand."""
     alleles, reverse = pl.col("ref", "alt"), pl.col("reverse")
     turned = alleles.str.reverse().str.replace_many(list("ACGT"), list("TGCA"))
-    inserted = (pl.col("ref") == "") & (pl.col("alt") != "")  # before its base, so now after it
+    inserted = (pl.col("ref") == "") & (
+        pl.col("alt") != ""
+    )  # it preceded its base, and now follows it
     return lifted.with_columns(
         pl.when(reverse).then(turned).otherwise(alleles),
         start=pl.col("start") + (reverse & inserted),
@@ -81,11 +82,10 @@ class ReferenceCheck:
     """Drops the SNVs whose REF is not the reference base, and refuses a file with many."""
 
     def __init__(self, contigs: Contigs, reference: Reference, name: str) -> None:
-        # hg19 and GRCh37 differ in their mitochondrion, so it says nothing about the assembly.
-        self.mitochondrion = contigs.indices(["chrM", "MT"])
+        self.contigs = contigs
         self.reference = reference
         self.name = name
-        self.checked = self.mismatched = self.dropped = 0
+        self.evidence, self.dropped = Evidence(), 0
         self.first_line: int | None = None
 
     def keep_matching(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -95,23 +95,16 @@ class ReferenceCheck:
         ours = self.reference.bases(Intervals.at(rows["start"].to_numpy()))
         checked = (ours != ord("N")) & (theirs != ord("N"))
         differs = checked & (ours != theirs)
-        checked &= ~np.isin(contig_of(rows["start"].to_numpy()), self.mitochondrion)
-        wrong = checked & differs
+        contig = contig_of(rows["start"].to_numpy())
         self.dropped += int(differs.sum())
-        self.checked += int(checked.sum())
-        self.mismatched += int(wrong.sum())
-        if wrong.any() and self.first_line is None:
-            self.first_line = int(rows["line"].to_numpy()[wrong].min())
+        self.evidence += Evidence.of(self.contigs, contig[checked], differs[checked])
+        if differs.any() and self.first_line is None:
+            self.first_line = int(rows["line"].to_numpy()[differs].min())
         return rows.filter(~differs)
 
     def finish(self) -> None:
-        if self.checked >= MIN_CHECKED and self.mismatched > MAX_MISMATCH_SHARE * self.checked:
-            raise AssemblyError(
-                f"REF is not the reference base here, nor for {self.mismatched:,} of "
-                f"{self.checked:,} variants in all. {WRONG_ASSEMBLY} Or are its positions 0-based?",
-                self.name,
-                self.first_line,
-            )
+        if doubt := self.evidence.doubt(WRONG_ASSEMBLY):
+            raise AssemblyError(doubt, self.name, self.first_line)
 
 
 def write_parts(batches: Iterable[pl.DataFrame], folder: Path) -> None:

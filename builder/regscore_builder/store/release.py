@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from regscore.checksums import CHECKSUMS, parse_checksums, write_checksums
 from regscore.errors import InputError, StoreError
-from regscore.output import PARTIAL, flush_to_disk, partial_path, remove
+from regscore.inspect.verify import verify
+from regscore.io.atomic import PARTIAL, flush_to_disk, partial_path, remove
+from regscore.io.checksums import CHECKSUMS, parse_checksums, write_checksums
 from regscore.store.manifest import MANIFEST, STORE_FOLDER
-from regscore.verify import verify
-from regscore_builder.work import Work, work_beside
+from regscore_builder.runtime.work import Work, work_beside
 
 LOCK = "regscore.lock"
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db"}
@@ -93,7 +93,8 @@ def publish(staged: Path, output: Path) -> None:
     for path in [*staged.rglob("*"), staged]:
         flush_to_disk(path)
     _refuse_foreign(output)  # something may have been saved there during a long build
-    # The old release lands under this name, which no later run takes for its own staging.
+    # The swap leaves the old release at the staging folder's path. Renaming that folder first keeps
+    # a later run from mistaking the old release for its own unfinished one.
     outgoing = staged.rename(partial_path(staged))
     if not output.exists():
         outgoing.rename(output)

@@ -1,7 +1,5 @@
 """Write a store: shards first, then Zarr's metadata, and last the manifest."""
 
-import os
-import shutil
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,20 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.checksums import sha256_of
-from regscore.contigs import Contigs, contig_of, position_of
-from regscore.intervals import Intervals, Regions
+from regscore.genome.contigs import Contigs, contig_of, position_of
+from regscore.genome.intervals import Intervals, Regions
+from regscore.io.atomic import link_or_copy
+from regscore.io.checksums import sha256_of
 from regscore.store.arrays import shard_name
 from regscore.store.manifest import (
     FORMAT_VERSION,
     MANIFEST,
     STORE_FOLDER,
-    About,
+    ArrayLayout,
+    DatabaseInfo,
     FileRecord,
-    Layout,
     Manifest,
     dump_manifest,
 )
+from regscore.store.schema import POSITION, spec_of
 from regscore.store.scores import MISSING_CODE, SCORE_ARRAYS, SCORE_SCALE, histogram_of
 from regscore.store.shards import (
     CHUNK_LENGTH,
@@ -40,14 +40,6 @@ from regscore.version import VERSION
 
 def software_versions(*packages: str) -> dict[str, str]:
     return {"regscore": VERSION} | {name: version(name) for name in ("numpy", "zarr", *packages)}
-
-
-def link_or_copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source, target)
-    except OSError:  # the file system has no hard links
-        shutil.copyfile(source, target)
 
 
 class StoreWriter:
@@ -81,11 +73,9 @@ class StoreWriter:
             if len(part) == room:
                 self._write_shard(name)
 
-    def adopt(
-        self, name: str, dtype: str, length: int, shards: Sequence[tuple[Path, FileRecord]]
-    ) -> None:
+    def adopt(self, name: str, length: int, shards: Sequence[tuple[Path, FileRecord]]) -> None:
         """Make an array of shards that are already encoded, without copying them."""
-        self._dtypes[name], self._lengths[name] = dtype, length
+        self._dtypes[name], self._lengths[name] = spec_of(name).dtypes[0], length
         for number, (path, record) in enumerate(shards):
             link_or_copy(path, self.folder / shard_name(name, number))
             self._files[shard_name(name, number)] = record
@@ -97,7 +87,7 @@ class StoreWriter:
 
     def finish(
         self,
-        about: About,
+        about: DatabaseInfo,
         contigs: Contigs,
         regions: Intervals,
         coding: Intervals | None = None,
@@ -105,7 +95,7 @@ class StoreWriter:
     ) -> None:
         """Complete the store. The histogram is that of the appended scores, unless given."""
         for name, length in self._lengths.items():
-            if _dimension(name) == "position" and length != regions.size:
+            if spec_of(name).dimension == POSITION and length != regions.size:
                 raise ValueError(f"{name} has {length} values for {regions.size} positions")
         names = np.array(contigs.names, object)
         self.add_table("contigs", {"name": names, "length": contigs.lengths})
@@ -130,8 +120,8 @@ class StoreWriter:
         )
         (self.folder / MANIFEST).write_bytes(dump_manifest(manifest))
 
-    def _layout(self, name: str) -> Layout:
-        return Layout.model_validate(
+    def _layout(self, name: str) -> ArrayLayout:
+        return ArrayLayout.model_validate(
             {
                 "dtype": self._dtypes[name],
                 "length": self._lengths[name],
@@ -154,14 +144,9 @@ class StoreWriter:
         (self.folder / file).write_bytes(data)
 
 
-def _dimension(name: str) -> str:
-    group, _, column = name.rpartition("/")
-    if group == "model":  # its arrays differ in length
-        return f"{column}_index"
-    return "position" if group in ("", "features") else f"{group}_row"
-
-
-def _write_zarr_metadata(folder: Path, arrays: Mapping[str, Layout], about: About) -> None:
+def _write_zarr_metadata(
+    folder: Path, arrays: Mapping[str, ArrayLayout], about: DatabaseInfo
+) -> None:
     import zarr
     from zarr.codecs import BloscCodec, Crc32cCodec
 
@@ -185,7 +170,7 @@ def _write_zarr_metadata(folder: Path, arrays: Mapping[str, Layout], about: Abou
             shards=(layout.shard_length,),
             compressors=[blosc, Crc32cCodec()],
             fill_value=fill_value(layout.dtype),
-            dimension_names=[_dimension(name)],
+            dimension_names=[spec_of(name).dimension],
             attributes=dict(scaled) if name in SCORE_ARRAYS else {},
         )
     with warnings.catch_warnings():

@@ -7,13 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore_builder.training.folds import NEVER_TESTED
-
-WHOLE = -1  # in place of a fold: the draw from all the variants, which trains the final model
+from regscore_builder.labels.folds import Split
 
 
 @dataclass(frozen=True)
-class Column:
+class FeatureColumn:
     """A feature. The missing values of an `imputed` one take the training median."""
 
     name: str
@@ -23,47 +21,10 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Split:
-    """Which rows train and which test.
-
-    `draws[scheme][fold]` marks the rows that the scheme draws when it cannot see that fold, and
-    `draws[scheme][WHOLE]` those that it draws from everything. The first scheme is the model's.
-    """
-
-    labels: NDArray[np.bool_]
-    groups: NDArray[Any]
-    group_name: str
-    folds: NDArray[np.int16]
-    fold_names: list[str]
-    draws: dict[str, NDArray[np.bool_]]
-
-    @property
-    def scheme(self) -> str:
-        return next(iter(self.draws))
-
-    def training(self, fold: int = WHOLE) -> NDArray[np.int64]:
-        return np.flatnonzero(self.draws[self.scheme][fold])
-
-    def tested(self, scheme: str | None = None) -> NDArray[np.int64]:
-        drawn = self.draws[scheme or self.scheme][WHOLE]
-        return np.flatnonzero(drawn & (self.folds != NEVER_TESTED))
-
-    def fault(self, scheme: str) -> str | None:
-        """Why the scheme cannot be validated, if it cannot."""
-        parts = {"the held-out variants": self.labels[self.tested(scheme)]}
-        for name, rows in zip(self.fold_names, self.draws[scheme], strict=False):
-            parts[f"the variants outside fold {name}"] = self.labels[rows]
-        for part, labels in parts.items():
-            if labels.all() or not labels.any():
-                return f"{part} hold no {'controls' if labels.any() else 'positives'}"
-        return None
-
-
-@dataclass(frozen=True)
 class Dataset:
     """`variants` names each row for the user's own tables; `about` holds fields of `Results`."""
 
-    columns: list[Column]
+    columns: list[FeatureColumn]
     features: NDArray[np.float32]
     split: Split
     variants: pl.DataFrame

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore_builder.evaluation.curves import Ranking
 from regscore_builder.inference import trees_of
-from regscore_builder.saving import save_array
+from regscore_builder.labels.folds import deal_groups
+from regscore_builder.learners.learner import Learner, filled, training_medians
+from regscore_builder.metrics.curves import SortedScores
+from regscore_builder.runtime.saving import save_array
 from regscore_builder.training.dataset import Dataset
-from regscore_builder.training.estimators import Learner, filled, training_medians
-from regscore_builder.training.folds import deal_groups
 
 INNER_FOLDS = 5
 
@@ -68,7 +68,7 @@ class Fits:
         for fold in np.unique(folds):
             if not labels[folds != fold].all():
                 scores[folds == fold] = self._scores(fit, rows[folds != fold], rows[folds == fold])
-        return Ranking(labels, scores).curve().roc_auc()
+        return SortedScores(labels, scores).curve().roc_auc()
 
     def _array(self, name: str) -> NDArray[Any]:
         return np.asarray(np.load(self._folder / f"{name}.npy", mmap_mode="r"))

@@ -10,24 +10,24 @@ from typing import Any
 
 import polars as pl
 
+from regscore.io.tables import Column, read_table
 from regscore.model import Model
 from regscore.store.manifest import Threshold
-from regscore.tables import Column, read_table
-from regscore_builder.evaluation.outputs import METRICS, PREDICTIONS, REPORT, write_results
-from regscore_builder.evaluation.prevalence import PREVALENCE
 from regscore_builder.features import Annotator, prepare_annotator
+from regscore_builder.labels.folds import CannotValidateError
+from regscore_builder.labels.landmarks import Landmarks
+from regscore_builder.labels.record import TrainingRecord
+from regscore_builder.labels.screening import named
+from regscore_builder.labels.selection import Selection, sampling_of, select_variants
+from regscore_builder.metrics.outputs import METRICS, PREDICTIONS, REPORT, write_results
+from regscore_builder.metrics.prevalence import PREVALENCE
 from regscore_builder.recipe import Recipe, load_recipe
+from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs, load_inputs
-from regscore_builder.training.folds import CannotValidateError
 from regscore_builder.training.from_recipe import columns_of, dataset_of, other_scores
-from regscore_builder.training.labels import named
-from regscore_builder.training.landmarks import Landmarks
 from regscore_builder.training.models import fitted_to, load_trained, model_location
-from regscore_builder.training.record import TrainingRecord
-from regscore_builder.training.selection import Selection, sampling_of, select_variants
 from regscore_builder.training.study import study_of
-from regscore_builder.work import Work, key_of
-from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -107,10 +107,12 @@ def _brought(
         return Trained(model, None, None)
 
     def copy(folder: Path) -> None:
+        (folder / "report").mkdir()
         for path in files:
-            shutil.copyfile(path, folder / path.name)
+            shutil.copyfile(path, folder / "report" / path.name)
 
-    return _with_report(model, work.cached("reports", key_of(*map(work.checksum, files)), copy))
+    key = key_of(__name__, *map(work.checksum, files))
+    return _with_report(model, work.cached("reports", key, copy) / "report")
 
 
 def _listed_variants(path: Path) -> pl.DataFrame | None:
@@ -149,6 +151,7 @@ def _key(
     labels = [training.positives, training.controls, training.holdout]
     landmarks = [name for name in ("genes", "cytobands") if getattr(recipe.genome, name)]
     return key_of(
+        __name__,
         recipe.model_dump(
             mode="json", include={"name", "simulated", "features", "training", "model"}
         ),

@@ -4,19 +4,19 @@ import json
 
 import numpy as np
 
+from regscore.genome.nearest import distance_to_nearest
 from regscore_builder.features import Annotator, prepare_annotator
+from regscore_builder.labels.screening import biotype_counts, named
+from regscore_builder.labels.selection import Selection
+from regscore_builder.learners.kinds import KINDS
 from regscore_builder.recipe import Recipe
+from regscore_builder.runtime.work import Work
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs
-from regscore_builder.training.dataset import Column, Dataset
-from regscore_builder.training.estimators import FOREST
-from regscore_builder.training.labels import biotype_counts, named
-from regscore_builder.training.landmarks import distance_to_nearest
-from regscore_builder.training.selection import Selection
-from regscore_builder.work import Work
-from regscore_builder.workers import Workers
+from regscore_builder.training.dataset import Dataset, FeatureColumn
 
 
-def columns_of(recipe: Recipe, annotator: Annotator) -> list[Column]:
+def columns_of(recipe: Recipe, annotator: Annotator) -> list[FeatureColumn]:
     columns = []
     for name in annotator.names:
         feature = recipe.features[name]
@@ -25,8 +25,10 @@ def columns_of(recipe: Recipe, annotator: Annotator) -> list[Column]:
         made = feature.model_dump(mode="json", exclude={"group"}, exclude_defaults=True)
         if isinstance(missing, str):
             del made["missing"]
-        imputed = missing == "median" or (missing is None and recipe.model.kind == FOREST)
-        columns.append(Column(name, feature.group, imputed, json.dumps(made, sort_keys=True)))
+        imputed = missing == "median" or (missing is None and KINDS[recipe.model.kind].is_forest)
+        columns.append(
+            FeatureColumn(name, feature.group, imputed, json.dumps(made, sort_keys=True))
+        )
     return columns
 
 

@@ -11,17 +11,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore import tables
-from regscore.contigs import plain_name
 from regscore.errors import InputError
-from regscore.tables.values import MISSING_NUMBERS
-from regscore_builder.evaluation.predictions import parse_labels
+from regscore.genome.contigs import plain_name
+from regscore.io import tables
+from regscore.io.tables.values import MISSING_NUMBERS
+from regscore_builder.labels.folds import CannotValidateError, Split, deal_groups
+from regscore_builder.learners.kinds import KINDS
+from regscore_builder.metrics.predictions import parse_labels
 from regscore_builder.recipe.model import ModelSettings
 from regscore_builder.recipe.section import suggestion
 from regscore_builder.recipe.training import MAX_FOLDS
-from regscore_builder.training.dataset import Column, Dataset, Split
-from regscore_builder.training.estimators import FOREST
-from regscore_builder.training.folds import CannotValidateError, deal_groups
+from regscore_builder.training.dataset import Dataset, FeatureColumn
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ _IDENTIFIERS = {
 
 
 @dataclass(frozen=True)
-class TableLayout:
+class ColumnRoles:
     """Which columns play which part. Every other column of numbers is a feature."""
 
     label: str
@@ -51,7 +51,7 @@ class TableLayout:
     feature_groups: Sequence[tuple[str, Sequence[str]]] = ()
 
 
-def dataset_from_table(path: Path, layout: TableLayout, settings: ModelSettings) -> Dataset:
+def dataset_from_table(path: Path, layout: ColumnRoles, settings: ModelSettings) -> Dataset:
     label = "label" if layout.label == "line" else layout.label  # the reader adds `line`
     table = tables.read_table(path, {label: tables.Column(names=(layout.label,))}, others="text")
     labels = parse_labels(table, label, path)
@@ -110,7 +110,9 @@ def dataset_from_table(path: Path, layout: TableLayout, settings: ModelSettings)
         )
     group_of = _feature_groups(names, layout.feature_groups, path)
     return Dataset(
-        columns=[Column(name, group_of[name], settings.kind == FOREST) for name in names],
+        columns=[
+            FeatureColumn(name, group_of[name], KINDS[settings.kind].is_forest) for name in names
+        ],
         features=np.column_stack([numbers(name) for name in names]),
         split=split,
         variants=variants,

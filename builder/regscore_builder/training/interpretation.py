@@ -9,9 +9,9 @@ from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 from regscore.model import Trees
-from regscore_builder.evaluation.results import Cluster, Clustering, Importance
-from regscore_builder.training.dataset import Column
-from regscore_builder.training.estimators import BalancedDraws
+from regscore_builder.learners.forest import BalancedDraws
+from regscore_builder.metrics.results import Cluster, Clustering, Importance
+from regscore_builder.training.dataset import FeatureColumn
 
 CLUSTER_COUNTS = range(2, 20)
 # The report is published, and the profile of a smaller cluster could be traced to its variants.
@@ -20,7 +20,7 @@ SILHOUETTE_SAMPLE = 2000
 ROWS_AT_ONCE = 50_000
 
 
-def importances(estimator: Any, columns: list[Column]) -> list[Importance]:
+def importances(estimator: Any, columns: list[FeatureColumn]) -> list[Importance]:
     """Shares of a forest's decrease in impurity, or of XGBoost's mean gain; largest first."""
     found = [
         Importance(feature=column.name, group=column.group, importance=share)

@@ -11,21 +11,29 @@ import numpy as np
 
 from regscore.errors import InputError
 from regscore.model import Model
+from regscore.model.description import ModelInfo
 from regscore.model.trees import LEAF
-from regscore.store.manifest import ModelInfo
 from regscore_builder.inference import trees_of
 from regscore_builder.recipe import Recipe
-from regscore_builder.training.dataset import Column
-from regscore_builder.training.estimators import FOREST
+from regscore_builder.training.dataset import FeatureColumn
 
 _SAVE_IT = "save it from Python with regscore_builder.training.save_model"
 
 
-def model_of(estimator: Any, features: Sequence[str], fill: Iterable[float], **more: Any) -> Model:
-    """`fill` replaces each feature's missing values; NaN leaves them to the trees."""
+def model_of(
+    estimator: Any,
+    features: Sequence[str],
+    fill: Iterable[float],
+    kind: str | None = None,
+    **more: Any,
+) -> Model:
+    """`fill` replaces each feature's missing values; NaN leaves them to the trees.
+
+    A model from elsewhere has no `kind`, and is named after the library that fits its like.
+    """
     trees = trees_of(estimator)
     info = ModelInfo(
-        kind=FOREST if trees.link == "mean" else "xgboost",
+        kind=kind or {"mean": "random_forest", "logistic": "xgboost"}[trees.link],
         link=trees.link,
         features=list(features),
         fill=[None if math.isnan(value) else float(value) for value in fill],
@@ -86,7 +94,7 @@ def load_trained(path: Path) -> Model:
 
 
 def fitted_to(
-    model: Model, recipe: Recipe, columns: Sequence[Column], allele_column: int | None
+    model: Model, recipe: Recipe, columns: Sequence[FeatureColumn], allele_column: int | None
 ) -> Model:
     """The model with its features in the recipe's order. Any other difference is refused."""
     info, names = model.info, [column.name for column in columns]

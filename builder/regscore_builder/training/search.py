@@ -1,41 +1,22 @@
 """Random search of hyperparameters, repeated inside each training fold."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from regscore_builder.training.estimators import FOREST, Learner
+from regscore_builder.learners.learner import Learner
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.training.fits import Fit, Fits
-from regscore_builder.workers import Workers
 
 SEARCH_TREES = 100
 
 
 def candidates(learner: Learner, count: int) -> list[Learner]:
-    """The learner as it is, then `count` others. XGBoost's ranges are those of ncER's search."""
+    """The learner as it is, then `count` others."""
     generator = np.random.default_rng(learner.seed)
 
-    def settings() -> dict[str, Any]:
-        if learner.kind == FOREST:
-            return {
-                "max_depth": int(generator.integers(3, 31)),
-                "min_samples_leaf": int(2 ** generator.uniform(0, 4.5)),
-                "max_features": round(generator.uniform(0.05, 0.6), 2),
-            }
-        return {
-            "trees": int(generator.choice([32, 53, 74, 96])),
-            "max_depth": int(generator.integers(10, 41)),
-            "learning_rate": round(generator.uniform(0.0005, 0.5005), 4),
-            "gamma": round(generator.uniform(0, 10), 2),
-            "subsample": round(generator.beta(10, 1), 2),
-            "colsample_bytree": round(generator.beta(10, 1), 2),
-            "reg_alpha": round(generator.exponential(50), 2),
-            "min_child_weight": round(generator.exponential(50), 2),
-            "scale_pos_weight": round(generator.uniform(1, 10), 2),
-        }
-
-    return [learner, *(learner.with_settings(**settings()) for _ in range(count))]
+    drawn = (learner.family.draw(generator) for _ in range(count))
+    return [learner, *(learner.with_settings(**settings) for settings in drawn)]
 
 
 def best_learners(

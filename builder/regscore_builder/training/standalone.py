@@ -8,20 +8,20 @@ from pydantic import ValidationError
 
 from regscore.errors import InputError
 from regscore.model.model import DESCRIPTION, NODES
-from regscore_builder.evaluation import outputs
 from regscore_builder.features import prepare_annotator
+from regscore_builder.labels.selection import select_variants
+from regscore_builder.metrics import outputs
 from regscore_builder.recipe import Recipe, load_recipe
 from regscore_builder.recipe.model import ModelSettings
 from regscore_builder.recipe.section import suggestion
 from regscore_builder.recipe.training import Scheme
+from regscore_builder.runtime.work import work_beside
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.sources.uses import locations_of
 from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.from_recipe import dataset_of, other_scores
-from regscore_builder.training.selection import select_variants
 from regscore_builder.training.study import study_of
-from regscore_builder.work import work_beside
-from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 

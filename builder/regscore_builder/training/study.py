@@ -15,17 +15,14 @@ from numpy.typing import NDArray
 
 from regscore.model import Model
 from regscore.model.trees import logistic
-from regscore_builder.evaluation.metrics import Predictions
-from regscore_builder.evaluation.results import Results, Search
+from regscore_builder.labels.folds import WHOLE
+from regscore_builder.learners.forest import BalancedDraws
+from regscore_builder.learners.learner import Learner, filled, training_medians
+from regscore_builder.metrics.accuracy import Predictions
+from regscore_builder.metrics.results import Results, Search
 from regscore_builder.recipe.model import ModelSettings
-from regscore_builder.training.dataset import WHOLE, Dataset
-from regscore_builder.training.estimators import (
-    FOREST,
-    BalancedDraws,
-    Learner,
-    filled,
-    training_medians,
-)
+from regscore_builder.runtime.workers import Workers
+from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.fits import Fits
 from regscore_builder.training.interpretation import (
     cluster_positives,
@@ -35,7 +32,6 @@ from regscore_builder.training.interpretation import (
 from regscore_builder.training.models import model_of
 from regscore_builder.training.search import best_learners
 from regscore_builder.training.validation import Validation
-from regscore_builder.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +75,7 @@ class Study:
             estimator,
             dataset.names,
             medians,
+            learner.kind,
             allele_column=dataset.allele_column,
             definitions={each.name: each.definition for each in dataset.columns if each.definition},
         )
@@ -144,7 +141,7 @@ class Study:
         labels = dataset.split.labels[training]
         features = fitted.model.impute(dataset.features[training])
         rows = np.flatnonzero(labels | explain_controls)
-        if fitted.learner.kind == FOREST:
+        if fitted.learner.family.is_forest:
             draws = BalancedDraws(labels, fitted.learner.seed)
             baselines, gains = out_of_bag_contributions(fitted.model.trees, draws, features, rows)
             scores = baselines + gains.sum(axis=1)

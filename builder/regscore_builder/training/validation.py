@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore_builder.evaluation.curves import Ranking
-from regscore_builder.evaluation.metrics import BEST_FEATURE, TSS_DISTANCE, accuracy
-from regscore_builder.evaluation.results import Ablation, Accuracy, SchemeTable
-from regscore_builder.training.dataset import WHOLE, Dataset
-from regscore_builder.training.estimators import Learner, filled, training_medians
+from regscore_builder.labels.folds import WHOLE
+from regscore_builder.learners.learner import Learner, filled, training_medians
+from regscore_builder.metrics.accuracy import BEST_FEATURE, TSS_DISTANCE, accuracy
+from regscore_builder.metrics.curves import SortedScores
+from regscore_builder.metrics.results import Ablation, Accuracy, SchemeTable
+from regscore_builder.runtime.workers import Workers
+from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.fits import Fit, Fits
-from regscore_builder.workers import Workers
 
 COMPARISON_TREES = 40
 
@@ -52,7 +53,9 @@ class Validation:
         labels, features = dataset.split.labels[rows], dataset.features[rows]
         medians = training_medians(features, np.ones(features.shape[1], bool))
         columns = filled(features, medians).T
-        leads = np.array([Ranking(labels, column).curve().roc_auc() - 0.5 for column in columns])
+        leads = np.array(
+            [SortedScores(labels, column).curve().roc_auc() - 0.5 for column in columns]
+        )
         best = int(np.abs(leads).argmax())
         baselines = {BEST_FEATURE: np.copysign(1, leads[best]) * columns[best]}
         if dataset.tss_distance is not None:

@@ -9,14 +9,15 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from regscore.annotate.reader import BLOCK_BYTES, VariantFile
-from regscore.annotate.records import CHROM, REF, Block, Records, as_series
 from regscore.annotate.vetting import Vetting
-from regscore.intervals import Int64s
+from regscore.genome.assembly import Evidence
+from regscore.genome.intervals import Int64s
+from regscore.genome.variants import Variants
+from regscore.io.variants.reader import BLOCK_BYTES, VariantFile
+from regscore.io.variants.records import CHROM, REF, Block, Records, as_series
 from regscore.lookup.alleles import THREADS, Scores, is_scattered, score_alleles
-from regscore.lookup.assembly import Evidence
+from regscore.lookup.assembly import evidence_of
 from regscore.lookup.rows import answer_frame
-from regscore.lookup.variants import Variants
 from regscore.store import Store
 
 Result = TypeVar("Result")
@@ -61,7 +62,7 @@ def score_file(
         file.block_bytes = _next_block_bytes(block, variants)
         scores = score_alleles(store, variants)
         result = process(Batch(store, records, variants, scores))
-        return Evidence.of(store, variants, scores), result
+        return evidence_of(store, variants, scores), result
 
     def vetted(future: Future[tuple[Evidence, Result]]) -> Result:
         evidence, result = future.result()

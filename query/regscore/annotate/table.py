@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from regscore.annotate.records import ID
 from regscore.annotate.stream import Batch
+from regscore.io.variants.records import ID
 from regscore.lookup.rows import VARIANT_COLUMNS
 
 EMPTY_TABLE_COLUMNS = (*VARIANT_COLUMNS, "id")

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regscore.annotate.reader import VariantFile
-from regscore.annotate.records import CHROM, Records
-from regscore.contigs import is_mitochondrial, same_assembly
 from regscore.errors import AssemblyError
-from regscore.lookup.assembly import Evidence, is_nuclear, remedy
+from regscore.genome.assembly import Evidence, is_nuclear, match_contig, past_the_end, same_assembly
+from regscore.genome.variants import Variants
+from regscore.io.variants.reader import VariantFile
+from regscore.io.variants.records import CHROM, Records
+from regscore.lookup.assembly import remedy
 from regscore.lookup.targets import some_contigs
-from regscore.lookup.variants import Variants
 from regscore.store import Store
 
 # Enough to stop in mid-file: a share taken from fewer could still recover by the end.
@@ -41,16 +41,10 @@ class Vetting:
         index = contigs.index(name)
         if index < 0 or length == 0:  # some tools write 0 for an unknown length
             return
-        if is_mitochondrial(name):
-            if length != contigs.lengths[index]:
-                self._unmatched.append(index)
-        elif length == contigs.lengths[index]:
+        if match_contig(contigs, name, length, remedy(self._store), self._name, line) < 0:
+            self._unmatched.append(index)
+        elif not self._vouched and is_nuclear(contigs, np.array([index])).item():
             self._vouched = True
-        else:
-            message = (
-                f"{name} has {length:,} bases here and {contigs.lengths[index]:,} in the database"
-            )
-            raise AssemblyError(f"{message}. {remedy(self._store)}", self._name, line)
 
     def variants(self, records: Records) -> Variants:
         """The records' variants, if they fit the contigs. Threads may call this together."""
@@ -69,12 +63,15 @@ class Vetting:
                 f"If the variants are on {assembly}, add --assembly {assembly}",
                 self._name,
             )
-        lengths = store.contigs.lengths[variants.contigs]
-        beyond = np.flatnonzero(known & (variants.positions > lengths + 1))
-        for row in beyond[is_nuclear(store, variants.contigs[beyond])][:1]:
+
+        def describe(row: int) -> tuple[str, str, int]:
             place = f"{records.texts(CHROM)[row]}:{variants.positions[row]}"
-            message = f"{place} is past the contig's {lengths[row]:,} bases. {remedy(store)}"
-            records.refuse(row, message, AssemblyError)
+            return place, self._name, int(records.lines[row])
+
+        # VCF allows the position just past the end, for a telomere.
+        past_the_end(
+            store.contigs, variants.contigs, variants.positions - 1, remedy(store), describe
+        )
         if not self._unmatched:
             return variants
         unmatched = np.isin(variants.contigs, self._unmatched)
@@ -82,11 +79,11 @@ class Vetting:
 
     def add(self, evidence: Evidence) -> None:
         self._evidence += evidence
-        if doubt := self._evidence.doubt(self._store, _EARLY_CHECKED):
+        if doubt := self._evidence.doubt(remedy(self._store), _EARLY_CHECKED):
             raise AssemblyError(doubt, self._name)
 
     def finish(self) -> None:
-        if doubt := self._evidence.doubt(self._store):
+        if doubt := self._evidence.doubt(remedy(self._store)):
             raise AssemblyError(doubt, self._name)
         if self._unknown_name is not None and not self._any_known:
             raise AssemblyError(

@@ -8,14 +8,14 @@ from typing import IO
 
 import numpy as np
 
-from regscore import bgzf
-from regscore.annotate import bcf
-from regscore.annotate.reader import VariantFile
 from regscore.annotate.stream import Batch, score_file
 from regscore.annotate.table import EMPTY_TABLE_COLUMNS, annotated_table
 from regscore.annotate.vcf import annotated_header, annotated_records
+from regscore.io import bgzf
+from regscore.io.tsv import frame_tsv, row_tsv
+from regscore.io.variants import bcf
+from regscore.io.variants.reader import VariantFile
 from regscore.lookup.alleles import STATUS_NAMES
-from regscore.lookup.tsv import frame_tsv, row_tsv
 from regscore.store import Store
 
 _BY_SUFFIX = {".vcf": "vcf", ".gvcf": "vcf", ".bcf": "bcf", ".tsv": "tsv", ".txt": "tsv"}

@@ -6,12 +6,20 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
 from regscore.errors import RegscoreError
 from regscore.version import VERSION
+
+# The extra of the query layer that brings each optional library.
+_EXTRAS = {
+    "matplotlib": "plots",
+    "scipy": "enrich",
+    **dict.fromkeys(["anyio", "fastapi", "starlette", "uvicorn"], "serve"),
+}
 
 
 def _command_modules() -> Iterator[tuple[str, str]]:
@@ -39,6 +47,11 @@ class _Commands(click.Group):
                 command: click.Command = importlib.import_module(module).command
                 command.name = name
                 return command
+        if not find_spec("regscore_builder") and not ctx.resilient_parsing:
+            raise click.UsageError(
+                f"No such command {cmd_name!r} in the query layer. The commands that make "
+                "databases come with the whole of regscore: in a clone, run `pip install .`"
+            )
         return None
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,6 +59,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except RegscoreError as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if not (extra := _EXTRAS.get(library := str(error.name).partition(".")[0])):
+                raise
+            remedy = f"in a clone of regscore, run `pip install './query[{extra}]'`"
+            raise click.ClickException(f"this needs {library}: {remedy}") from error
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except OSError as error:

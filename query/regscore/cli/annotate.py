@@ -11,10 +11,8 @@ from regscore.cli import options
 
 @click.command()
 @options.database
-@click.argument("source", metavar="IN", type=click.Path(dir_okay=False, allow_dash=True))
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="The output file; stdout by default."
-)
+@options.variants
+@options.output_file
 @click.option(
     "-O",
     "--format",
@@ -30,18 +28,16 @@ def command(
     IN may be gzipped, in any order, and - for stdin. Every ALT gets REGSCORE_STATUS, and those
     that are scored get REGSCORE, REGSCORE_PCT and REGSCORE_GENES.
     """
-    from regscore.annotate.reader import open_variants
     from regscore.annotate.write import annotate, format_for
-    from regscore.lookup.results import result_stream
+    from regscore.io.results import result_stream
+    from regscore.io.variants.reader import open_variants
     from regscore.store import Store
 
     store = Store(database)
     given, name = (sys.stdin.buffer, "stdin") if source == "-" else (source, source)
     with result_stream(output, [Path(source)]) as stream, open_variants(given, name) as file:
         counts = annotate(store, file, stream, format or format_for(output, file), assembly)
-    about = store.about
     log = logging.getLogger(__name__)
-    simulated = ", simulated data" * about.simulated
-    log.info(f"{counts.total():,} ALT alleles against {about.name} ({about.assembly}{simulated})")
+    log.info(f"{counts.total():,} ALT alleles against {store.about.title}")
     for status, count in counts.items():
         log.info(f"  {status:<16}{count:>12,}")

@@ -20,8 +20,8 @@ from regscore.cli import options
 @options.as_json
 def command(old: str, new: str, top: int, as_json: bool) -> None:
     """Report how scores and ranks moved between two databases."""
-    from regscore.diff import compare
-    from regscore.info import aligned
+    from regscore.inspect.diff import compare
+    from regscore.inspect.info import aligned
     from regscore.store import Store
 
     result = compare(Store(old), Store(new), top)

@@ -16,7 +16,7 @@ from regscore.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from regscore.intervals import Intervals
+    from regscore.genome.intervals import Intervals
     from regscore.store import Store
 
 _FOR_RANDOM = {"draws", "seed", "within"}
@@ -52,9 +52,7 @@ _FOR_DOMAINS = {"percentile", "gap", "min_bases"}
     "--min-bases", type=click.IntRange(1), default=1, help="High bases that it must hold."
 )
 @options.as_json
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="The output file; stdout by default."
-)
+@options.output_file
 def command(
     database: str,
     regions: Path | None,
@@ -76,8 +74,8 @@ def command(
     Prints each region's highest percentile, and its bases at or above the 95th, 99th, 99.5th and
     99.9th. Starts count from 0, as in BED.
     """
-    from regscore.lookup.results import json_array, result_stream
-    from regscore.lookup.tsv import frame_tsv
+    from regscore.io.results import json_array, result_stream
+    from regscore.io.tsv import frame_tsv
     from regscore.store import Store
 
     if domains:
@@ -96,7 +94,7 @@ def command(
 
     if domains:
         from regscore.enrich.domains import find_domains
-        from regscore.rank.write import json_rows
+        from regscore.io.results import json_rows
 
         frames = find_domains(store, percentile, gap, min_bases, locus)
         parts = (frame_tsv(frame, header=number == 0) for number, frame in enumerate(frames))

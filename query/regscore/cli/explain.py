@@ -31,9 +31,9 @@ def command(database: str, variant: str, as_json: bool, plot: Path | None) -> No
     from regscore.explain import explain
     from regscore.explain.explanation import ExplainedFeature
     from regscore.explain.profile import draw_profile
+    from regscore.io.atomic import replacing
+    from regscore.io.tsv import row_tsv
     from regscore.lookup.targets import parse_variant
-    from regscore.lookup.tsv import row_tsv
-    from regscore.output import replacing
 
     if plot and plot.suffix.lower() not in (".svg", ".png"):
         raise InputError("-o is for the plot: give a name that ends in .svg or .png", plot)

@@ -10,7 +10,7 @@ from regscore.cli import options
 @options.as_json
 def command(database: str, as_json: bool) -> None:
     """Describe a database: its assembly, size, model, features and provenance."""
-    from regscore.info import aligned, describe, summary
+    from regscore.inspect.info import aligned, describe, summary
     from regscore.store import Store
 
     facts = describe(Store(database))

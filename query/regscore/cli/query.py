@@ -15,7 +15,7 @@ from regscore.errors import InputError
 
 if TYPE_CHECKING:
     from regscore.database import Database
-    from regscore.intervals import Intervals
+    from regscore.genome.intervals import Intervals
     from regscore.lookup.targets import Variant
 
 
@@ -26,9 +26,7 @@ if TYPE_CHECKING:
     "--features", is_flag=True, help="Add each position's features, as the model saw them."
 )
 @options.as_json
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="The output file; stdout by default."
-)
+@options.output_file
 def command(
     database: str, targets: tuple[str, ...], features: bool, as_json: bool, output: Path | None
 ) -> None:
@@ -39,8 +37,8 @@ def command(
     A region:   chr1:1,001-2,000 (1-based, inclusive), a contig, a gene or a BED file
     """
     from regscore.database import Database
-    from regscore.intervals import Intervals
-    from regscore.lookup.results import json_array, result_stream
+    from regscore.genome.intervals import Intervals
+    from regscore.io.results import json_array, result_stream
     from regscore.lookup.targets import Variant, intervals_of, parse_target
 
     db = Database(database)
@@ -79,8 +77,8 @@ def _read_bed(db: Database, path: Path) -> Intervals:
 
 
 def _variant_rows(db: Database, variants: list[Variant], as_json: bool) -> Iterator[bytes]:
+    from regscore.io.tsv import row_tsv
     from regscore.lookup.rows import VARIANT_COLUMNS
-    from regscore.lookup.tsv import row_tsv
 
     alleles = [variant._replace(alt=alt) for variant in variants for alt in variant.alt.split(",")]
     rows = [db.score(*allele).row() for allele in alleles]
@@ -92,8 +90,8 @@ def _variant_rows(db: Database, variants: list[Variant], as_json: bool) -> Itera
 def _region_rows(
     db: Database, intervals: Intervals, features: bool, as_json: bool
 ) -> Iterator[bytes]:
+    from regscore.io.tsv import frame_tsv
     from regscore.lookup.regions import region_frames
-    from regscore.lookup.tsv import frame_tsv
 
     for number, frame in enumerate(region_frames(db.store, intervals, features)):
         yield frame.write_json()[1:-1].encode() if as_json else frame_tsv(frame, header=number == 0)

@@ -10,10 +10,6 @@ import click
 
 from regscore.cli import options
 
-hgnc = click.option(
-    "--hgnc", type=options.INPUT_FILE, help="HGNC's table, for previous symbols and aliases."
-)
-
 
 def filter_options(function: Callable[..., None]) -> Callable[..., None]:
     """Options named as the fields of `Filters` are."""
@@ -39,7 +35,7 @@ def given_filters(values: dict[str, Any]) -> dict[str, Any]:
 
 @click.command()
 @options.database
-@click.argument("source", metavar="IN", type=click.Path(dir_okay=False, allow_dash=True))
+@options.variants
 @click.option(
     "-o",
     "--output",
@@ -48,7 +44,7 @@ def given_filters(values: dict[str, Any]) -> dict[str, Any]:
 )
 @click.option("--format", type=click.Choice(["tsv", "json", "html"]), help="Overrules the suffix.")
 @click.option("--genes", type=options.INPUT_FILE, help="Rank only what is linked to these genes.")
-@hgnc
+@options.hgnc
 @filter_options
 @click.option(
     "--near-distance",
@@ -84,8 +80,9 @@ def command(
     IN is a VCF, a BCF or a table of variants, perhaps gzipped, or - for stdin.
     """
     from regscore.database import Database
-    from regscore.genes import read_gene_list, resolve_genes
-    from regscore.lookup.results import result_stream
+    from regscore.genes import resolve_genes
+    from regscore.genes.names import read_gene_list
+    from regscore.io.results import result_stream
     from regscore.rank import Filters, rank_variants
     from regscore.rank.report import PROFILES, REPORT_ROWS
     from regscore.rank.write import format_of, render
@@ -100,9 +97,8 @@ def command(
         ranking = rank_variants(db, given, panel, chosen, top=top, assembly=assembly, name=name)
         stream.writelines(render(ranking, format, PROFILES if profiles is None else profiles))
 
-    log, about = logging.getLogger(__name__), db.store.about
-    simulated = ", simulated data" * about.simulated
-    log.info(f"{ranking.name} against {about.name} ({about.assembly}{simulated})")
+    log = logging.getLogger(__name__)
+    log.info(f"{ranking.name} against {db.store.about.title}")
     for _, label, count in ranking.summary():
         log.info(f"{count:>12,}  {label}")
     if panel:

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from regscore.cli import options
-from regscore.cli.rank import hgnc
 
 
 @click.command()
@@ -19,7 +18,7 @@ from regscore.cli.rank import hgnc
     show_default=True,
     help="The address to listen on. The server has no login and no TLS.",
 )
-@hgnc
+@options.hgnc
 def command(database: str, port: int, host: str, hgnc: Path | None) -> None:
     """Serve the hub and downloads, a JSON API, and a page that ranks a VCF."""
     from regscore.database import Database

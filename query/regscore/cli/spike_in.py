@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from regscore.cli import options
-from regscore.cli.rank import filter_options, given_filters, hgnc
+from regscore.cli.rank import filter_options, given_filters
 
 
 @click.command()
@@ -21,13 +21,11 @@ from regscore.cli.rank import filter_options, given_filters, hgnc
     type=options.INPUT_FILE,
     help="The genes of the training variants, to count apart the variants that share one.",
 )
-@hgnc
+@options.hgnc
 @filter_options
 @options.assembly
 @options.as_json
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="The output file; stdout by default."
-)
+@options.output_file
 def command(
     database: str,
     variants: Path,
@@ -46,12 +44,11 @@ def command(
     gene column of VARIANTS, or else the listed genes that it is linked to. Filters apply to the
     background.
     """
-    from regscore.genes import read_gene_list
-    from regscore.lookup.results import result_stream
-    from regscore.lookup.tsv import frame_tsv
+    from regscore.genes.names import read_gene_list
+    from regscore.io.results import json_rows, result_stream
+    from regscore.io.tsv import frame_tsv
     from regscore.rank import Filters
     from regscore.rank.spike_in import spike_in, summarise
-    from regscore.rank.write import json_rows
     from regscore.store import Store
 
     inputs = filter(None, [variants, background, genes, training_genes, hgnc])

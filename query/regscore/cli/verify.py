@@ -15,7 +15,7 @@ from regscore.errors import StoreError
 )
 def command(database: str, sample: int) -> None:
     """Check every file of a database and its downloads, and rescore a sample."""
-    from regscore.verify import verify
+    from regscore.inspect.verify import verify
 
     verdict = verify(database, sample)
     if verdict.faults:

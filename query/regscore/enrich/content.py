@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.contigs import contig_of, position_of
-from regscore.elements import chunks_of
-from regscore.intervals import Int64s, Intervals
+from regscore.genes.elements import chunks_of
+from regscore.genome.contigs import contig_of, position_of
+from regscore.genome.intervals import Int64s, Intervals
 from regscore.store import Store
 
 PERCENTILES = (95.0, 99.0, 99.5, 99.9)
@@ -62,7 +62,8 @@ class Content:
 
     def __init__(self, levels: Levels, regions: Intervals) -> None:
         self._levels = levels
-        # The regions' edges cut the axis into segments, so overlaps cost no second reading.
+        # The regions' starts and ends cut the positions into segments. Each is counted once,
+        # however many regions overlap on it.
         loci, places = np.unique(np.append(regions.starts, regions.ends), return_inverse=True)
         edges = levels.store.regions_near(regions.starts, regions.ends).rank(loci)
         self._lows, self._highs = np.split(places, 2)
@@ -87,7 +88,8 @@ class Content:
 
     def highest_percentiles(self) -> NDArray[np.float64]:
         """NaN where no base is scored."""
-        # reduceat also reduces from each region's end to the next one's start: keep that short.
+        # reduceat also reduces the gap from each region's end to the next one's start. Sorting the
+        # regions keeps those gaps, whose results are thrown away, short.
         order = np.argsort(self._lows)
         spans = np.column_stack([self._lows, self._highs])[order].ravel() + 1
         best = np.empty(len(order), np.float32)

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from regscore.enrich.content import Levels, bed_columns
-from regscore.intervals import Intervals
-from regscore.lookup.rows import DECIMALS
+from regscore.genome.intervals import Intervals, merge_openings
+from regscore.io.tsv import DECIMALS
 from regscore.lookup.spans import genes_of
 from regscore.store import Store
 
@@ -42,7 +42,7 @@ def find_domains(
         if not len(at):
             continue
         starts, ends = np.append(open_run["start"], loci), np.append(open_run["end"], loci + 1)
-        opens = np.flatnonzero(np.append(True, starts[1:] - ends[:-1] > gap))
+        opens = np.flatnonzero(merge_openings(starts, ends, gap=gap))
         runs = pl.DataFrame(
             {
                 "start": starts[opens],

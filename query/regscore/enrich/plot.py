@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from regscore.store.manifest import About
+from regscore.store.manifest import DatabaseInfo
 
 
-def plot_tests(tests: pl.DataFrame, control_name: str, about: About, format: str) -> bytes:
+def plot_tests(tests: pl.DataFrame, control_name: str, about: DatabaseInfo, format: str) -> bytes:
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
     places = np.arange(tests.height)

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from scipy.stats import fisher_exact
 
-from regscore.contigs import contig_of, to_loci
 from regscore.enrich.content import PERCENTILES, Content, Levels, bed_columns
 from regscore.enrich.sampling import random_regions
 from regscore.errors import InputError, LimitError
-from regscore.intervals import Intervals
+from regscore.genome.contigs import contig_of, to_loci
+from regscore.genome.intervals import Intervals
+from regscore.io.tsv import DECIMALS
 from regscore.lookup.bed import read_named_bed
-from regscore.lookup.rows import DECIMALS
 from regscore.store import Store
 
 MAX_RANDOM_REGIONS = 20_000_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regscore.errors import InputError
-from regscore.intervals import Int64s, Intervals
+from regscore.genome.intervals import Int64s, Intervals
 
 
 def random_regions(within: Intervals, sizes: Int64s, seed: int) -> Intervals:

@@ -6,19 +6,17 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from regscore.errors import StoreError
 from regscore.explain.positions import NotExplainable, explain_offsets, model_of
 from regscore.lookup.rows import VariantScore
+from regscore.lookup.single import score_variant
 from regscore.model.trees import logistic
-from regscore.store import SCORE_SCALE
-from regscore.store.manifest import Feature
-
-if TYPE_CHECKING:
-    from regscore.database import Database
+from regscore.store import SCORE_SCALE, Store
+from regscore.store.manifest import FeatureInfo
 
 _UNSCORED = {
     "outside_regions": "it lies outside the scored regions",
@@ -27,6 +25,12 @@ _UNSCORED = {
     "unknown_contig": "the database has no such contig",
     "unsupported": "alleles of its kind are not scored",
 }
+
+
+class HasStore(Protocol):
+    """What `regscore.open` returns, as far as explanations need it."""
+
+    store: Store
 
 
 class ExplainedFeature(NamedTuple):
@@ -95,17 +99,17 @@ class Explanation:
 
 
 def explain(
-    db: Database, chrom: str | int, pos: int, ref: str, alt: str, end: int | None = None
+    db: HasStore, chrom: str | int, pos: int, ref: str, alt: str, end: int | None = None
 ) -> Explanation:
     """Explains an allele at the base that gave its score."""
     return explain_variants(db, [(chrom, pos, ref, alt, end)])[0]
 
 
-def explain_variants(db: Database, variants: Iterable[tuple[Any, ...]]) -> list[Explanation]:
+def explain_variants(db: HasStore, variants: Iterable[tuple[Any, ...]]) -> list[Explanation]:
     """Explains many alleles, each given as the arguments of `Database.score`."""
     store = db.store
     model = model_of(store)
-    scored = [db.score(*variant) for variant in variants]
+    scored = [score_variant(store, *variant) for variant in variants]
     scores = [_score_of(variant) for variant in scored]
     found = explain_offsets(
         store,
@@ -120,7 +124,9 @@ def explain_variants(db: Database, variants: Iterable[tuple[Any, ...]]) -> list[
             "run `regscore verify`, and build it again"
         )
     described = {feature.name: feature for feature in store.about.features}
-    features = [described.get(n) or Feature(name=n, group="", op="") for n in model.info.features]
+    features = [
+        described.get(n) or FeatureInfo(name=n, group="", op="") for n in model.info.features
+    ]
     return [
         Explanation(
             variant,
@@ -145,7 +151,7 @@ def _score_of(variant: VariantScore) -> float:
 
 
 def _explained(
-    feature: Feature, stored: np.float32, missing: bool, contribution: float
+    feature: FeatureInfo, stored: np.float32, missing: bool, contribution: float
 ) -> ExplainedFeature:
     value = float(str(stored))  # the shortest exact digits, as the quantiles have
     scaled = None if missing else scaled_value(value, feature.quantiles)

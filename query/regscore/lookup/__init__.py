@@ -1,1 +1,1 @@
-"""From variants and regions to scores: the allele rule and its results."""
+"""The allele rule: from variants and regions to scores."""

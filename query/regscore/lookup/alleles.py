@@ -7,12 +7,12 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.intervals import Int64s
+from regscore.genome.intervals import Int64s
+from regscore.genome.texts import Flags
+from regscore.genome.variants import Variants
 from regscore.lookup.changes import Changes, Kind, find_changes
 from regscore.lookup.reference import check_refs
 from regscore.lookup.spans import best_of
-from regscore.lookup.texts import Flags
-from regscore.lookup.variants import Variants
 from regscore.store import Store
 from regscore.store.scores import MISSING_CODE
 

@@ -7,10 +7,16 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.intervals import Int64s, expand
-from regscore.lookup.reference import IS_BASE, UPPER, left_shifts
-from regscore.lookup.texts import Flags, Texts, first_set
-from regscore.lookup.variants import FAR, Variants
+from regscore.genome.bases import IS_SNV, IS_TRANSVERSION, UPPER
+from regscore.genome.intervals import Int64s
+from regscore.genome.texts import Flags, Texts
+from regscore.genome.variants import (
+    FAR,
+    Variants,
+    maybe_structural,
+    shared_ends,
+)
+from regscore.lookup.reference import left_shifts
 from regscore.store import Store
 
 
@@ -26,14 +32,9 @@ class Kind(IntEnum):
 KIND_NAMES = [kind.name.lower() for kind in Kind]
 MAX_SMALL_ALLELE = 50
 
-# Both are indexed by a REF byte and an ALT byte.
-_IS_PURINE = np.isin(UPPER, list(b"AG"))
-IS_SNV = np.outer(IS_BASE, IS_BASE) & np.not_equal.outer(UPPER, UPPER)
-IS_TRANSVERSION = np.not_equal.outer(_IS_PURINE, _IS_PURINE)
 
 _IN_SEQUENCE = np.isin(UPPER, list(b"ACGTN"))
 _STRUCTURAL = re.compile(r"<(?:(INS)|DEL|DUP|INV|CNV|CN\d+)(?::[^<>]*)?>", re.IGNORECASE)
-_STARTS_STRUCTURAL = np.isin(UPPER, list(b"CDI"))
 
 
 @dataclass(frozen=True)
@@ -67,25 +68,12 @@ def find_changes(store: Store, variants: Variants) -> Changes:
     return changes
 
 
-def maybe_structural(alts: Texts) -> list[int]:
-    """The ALTs worth a closer look, which a gVCF's millions of <NON_REF> and <*> are not."""
-    rows = np.flatnonzero((alts.data[alts.starts] == ord("<")) & (alts.lengths > 1))
-    return list(rows[_STARTS_STRUCTURAL[alts.data[alts.starts[rows] + 1]]].tolist())
-
-
 def _single_bases(loci: Int64s, refs: Texts, alts: Texts) -> Changes:
     """SNVs where both alleles are one base; all else is OTHER until it is looked at."""
     pairs = refs.data[refs.starts].astype(np.intp) << 8 | alts.data[alts.starts]
     is_snv = IS_SNV.take(pairs) & (refs.lengths == 1) & (alts.lengths == 1)
     kind = np.where(is_snv, np.uint8(Kind.SNV), np.uint8(Kind.OTHER))
     return Changes(kind, loci.copy(), loci + 1, IS_TRANSVERSION.take(pairs) | ~is_snv)
-
-
-def shared_ends(refs: Texts, alts: Texts) -> tuple[Int64s, Int64s]:
-    """The lengths of the prefix and the suffix that REF and ALT share; the suffix goes first."""
-    shorter = np.minimum(refs.lengths, alts.lengths)
-    suffix = _shared(refs, alts, shorter, backwards=True)
-    return _shared(refs, alts, shorter - suffix, backwards=False), suffix
 
 
 def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
@@ -102,13 +90,3 @@ def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
         starts[rows] -= left_shifts(store, starts[rows], moved.take(rows))
     kind[longer > MAX_SMALL_ALLELE] = Kind.SV
     return Changes(kind, starts, starts + refs.lengths, single.transversion)
-
-
-def _shared(refs: Texts, alts: Texts, limits: Int64s, backwards: bool) -> Int64s:
-    """How many letters REF and ALT have in common at one end, up to `limits`."""
-
-    def letters(texts: Texts) -> NDArray[np.uint8]:
-        at = -expand(1 - texts.ends, limits) if backwards else expand(texts.starts, limits)
-        return UPPER[texts.data[at]]
-
-    return first_set(letters(refs) != letters(alts), limits)

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from regscore.intervals import Int64s, expand
-from regscore.lookup.texts import Bytes, Flags, Texts, first_set
+from regscore.genome.bases import IS_BASE, UPPER
+from regscore.genome.intervals import Int64s, expand
+from regscore.genome.texts import Bytes, Flags, Texts, first_set
 from regscore.store import Store
-
-UPPER = np.frombuffer(bytes(range(256)).upper(), np.uint8)
-IS_BASE = np.isin(UPPER, list(b"ACGT"))
 
 _FIRST_WINDOW = 16
 _MAX_WINDOW_CELLS = 1 << 21

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.contigs import contig_of, position_of
 from regscore.errors import InputError
-from regscore.intervals import Intervals, Regions, expand
+from regscore.genome.contigs import contig_of, position_of
+from regscore.genome.intervals import Intervals, Regions, expand
 from regscore.store import Store, decode_scores
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.contigs import position_of
+from regscore.genome.contigs import position_of
+from regscore.io.tsv import DECIMALS
 from regscore.lookup.alleles import STATUS_NAMES, Scores, Status
 from regscore.lookup.changes import KIND_NAMES, Kind
 from regscore.lookup.spans import genes_of
@@ -15,8 +16,6 @@ from regscore.store import Store, decode_scores
 
 if TYPE_CHECKING:
     import polars as pl
-
-DECIMALS = 4
 
 
 class VariantScore(NamedTuple):

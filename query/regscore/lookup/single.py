@@ -1,16 +1,21 @@
-"""One variant. Arrays of one value cost more than the reads do, so a plain SNV skips them."""
+"""Score one variant. A plain SNV uses scalars, since numpy's overhead would exceed its reads."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from regscore.contigs import POSITION_BITS
+from regscore.errors import InputError
+from regscore.genome.bases import IS_BASE, IS_SNV, IS_TRANSVERSION, UPPER
+from regscore.genome.contigs import POSITION_BITS
+from regscore.genome.gene_names import split_genes
+from regscore.genome.texts import Texts
+from regscore.genome.variants import FAR, Variants
+from regscore.io.tsv import DECIMALS
 from regscore.lookup.alleles import STATUS_NAMES, Status, score_alleles
-from regscore.lookup.changes import IS_SNV, IS_TRANSVERSION, KIND_NAMES, Kind
-from regscore.lookup.reference import IS_BASE, UPPER
-from regscore.lookup.rows import DECIMALS, VariantScore, percentiles_of, scored_positions, values_of
-from regscore.lookup.spans import genes_of, split_genes
-from regscore.lookup.variants import FAR, Variants
+from regscore.lookup.changes import KIND_NAMES, Kind
+from regscore.lookup.rows import VariantScore, percentiles_of, scored_positions, values_of
+from regscore.lookup.spans import genes_of
 from regscore.store import SCORE_SCALE, Store
 
 _SNV = KIND_NAMES[Kind.SNV]
@@ -19,8 +24,9 @@ _ROUNDING = 10**DECIMALS
 
 
 def score_variant(
-    store: Store, chrom: str, pos: int, ref: str, alt: str, end: int | None
+    store: Store, chrom: str | int, pos: int, ref: str, alt: str, end: int | None = None
 ) -> VariantScore:
+    chrom, pos, end = str(chrom), _whole_number(pos), None if end is None else _whole_number(end)
     contig = store.contigs.index(chrom)
     is_snv = len(ref) == len(alt) == 1 and (ref + alt).isascii() and IS_SNV.item(ord(ref), ord(alt))
     if is_snv and contig >= 0 and 0 < pos < FAR:
@@ -32,7 +38,8 @@ def score_by_rule(
     store: Store, chrom: str, pos: int, ref: str, alt: str, end: int | None
 ) -> VariantScore:
     positions = [max(-FAR, min(number, FAR)) for number in (pos, end or 0)]
-    variants = Variants.of(store.contigs, [chrom], positions[:1], [ref], [alt], positions[1:])
+    alleles = Texts.of([ref]), Texts.of([alt])
+    variants = Variants.of(store.contigs.indices([chrom]), positions[:1], *alleles, positions[1:])
     scores = score_alleles(store, variants)
     answer = VariantScore(
         chrom,
@@ -91,3 +98,12 @@ def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: s
         offset,
         transversion,
     )
+
+
+def _whole_number(value: Any) -> int:
+    try:
+        if float(value).is_integer():
+            return int(float(value))
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"position {value!r} is not a whole number")

@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.intervals import Int64s, expand
-from regscore.lookup.texts import first_set
+from regscore.genome.gene_names import GENE_SEPARATOR, split_genes
+from regscore.genome.intervals import Int64s, expand
+from regscore.genome.texts import first_set
 from regscore.store import Store
 from regscore.store.arrays import Array
-
-GENE_SEPARATOR = "|"
 
 # Spans up to this length are read together, base by base; longer ones in turn, piece by piece.
 _SHORT = 64
@@ -67,10 +66,6 @@ def genes_of(store: Store, first: Int64s, stop: Int64s) -> NDArray[np.object_]:
         found = set().union(*map(genes_of_piece, _pieces(first[row], stop[row])))
         genes[row] = GENE_SEPARATOR.join(sorted(found))
     return genes
-
-
-def split_genes(joined: str) -> tuple[str, ...]:
-    return tuple(joined.split(GENE_SEPARATOR)) if joined else ()
 
 
 def _pieces(first: int, stop: int) -> Iterator[tuple[int, int]]:

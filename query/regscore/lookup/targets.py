@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regscore.contigs import to_loci
 from regscore.errors import AssemblyError, InputError
-from regscore.intervals import Intervals
+from regscore.genome.contigs import to_loci
+from regscore.genome.intervals import Intervals
 from regscore.store import Store
 
 
@@ -84,7 +84,7 @@ def intervals_of(store: Store, target: Target) -> Intervals:
     contigs = store.contigs
     contig = contigs.index(target[0])
     if contig < 0 and isinstance(target, Name):
-        from regscore.genes import regions_of_genes
+        from regscore.genes.regions import regions_of_genes
 
         try:
             return regions_of_genes(store, [target.name])

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +10,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import ValidationError
 
 from regscore.errors import InputError, RegscoreError, StoreError
+from regscore.io.atomic import replacing
+from regscore.io.documents import NEWEST_FORMATS, Record, read_document
+from regscore.model.description import ModelInfo
 from regscore.model.trees import LEAF, NODE_ARRAYS, Trees, check_size
-from regscore.output import replacing
-from regscore.store.manifest import ModelInfo, Record, check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = NEWEST_FORMATS["model"]
 DESCRIPTION = "model.json"
 NODES = "nodes.bin"
 
 _NODE = np.dtype([(name, np.dtype(kind).newbyteorder("<")) for name, kind in NODE_ARRAYS.items()])
+CHECK_ARRAYS = {"check_rows": "float32", "check_scores": "float64"}
 _CHECKS = 8
 _MAX_DESCRIPTION_BYTES = 64 << 20
 
@@ -79,7 +79,7 @@ class Model:
 
     @classmethod
     def from_arrays(cls, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]) -> "Model":
-        if absent := {*NODE_ARRAYS, "check_rows", "check_scores"} - set(arrays):
+        if absent := {*NODE_ARRAYS, *CHECK_ARRAYS} - set(arrays):
             raise InputError(f"the model is damaged: it lacks {', '.join(sorted(absent))}")
         nodes = {name: arrays[name] for name in NODE_ARRAYS}
         trees = Trees(**nodes, n_features=len(info.features), link=info.link)
@@ -146,14 +146,7 @@ def _key(info: ModelInfo, nodes: bytes) -> str:
 def _read_description(path: Path) -> _Saved:
     with path.open("rb") as file:
         data = file.read(_MAX_DESCRIPTION_BYTES)  # a longer one is cut, and so does not parse
-    # The version is read first: another format's description need not fit `_Saved`.
-    if version := re.search(rb'"format_version"\s*:\s*(\d{1,9})', data):
-        check_format_version(int(version[1]), FORMAT_VERSION, str(path))
-    try:
-        return _Saved.model_validate_json(data)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"]
-        raise StoreError(f"damaged, or not a regscore model ({reason})", path) from None
+    return read_document("model", _Saved, data, str(path))
 
 
 def _rows_on_thresholds(trees: Trees) -> NDArray[np.float32]:

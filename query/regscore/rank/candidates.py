@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 import polars as pl
 
-from regscore.annotate.reader import VariantFile
-from regscore.annotate.records import CHROM, FORMAT, ID, REF, as_series
 from regscore.annotate.stream import Batch, score_file
 from regscore.errors import LimitError
-from regscore.intervals import Int64s
+from regscore.genome.intervals import Int64s
+from regscore.io.variants.reader import VariantFile
+from regscore.io.variants.records import CHROM, FORMAT, ID, REF, as_series
 from regscore.lookup.alleles import STATUS_NAMES, Scores, Status
 from regscore.lookup.changes import Kind
 from regscore.rank.filters import (

@@ -6,13 +6,13 @@ from urllib.parse import quote
 import numpy as np
 import polars as pl
 
-from regscore.contigs import contig_of, position_of, ucsc_assembly, ucsc_name
-from regscore.element_text import annotations_of
-from regscore.elements import elements_in
-from regscore.intervals import Int64s, Intervals
+from regscore.genes.elements import annotations_of, elements_in
+from regscore.genome.assembly import ucsc_assembly
+from regscore.genome.contigs import contig_of, position_of, ucsc_name
+from regscore.genome.gene_names import GENE_SEPARATOR, split_genes
+from regscore.genome.intervals import Int64s, Intervals
 from regscore.lookup.alleles import Scores
 from regscore.lookup.rows import VARIANT_COLUMNS, answer_frame
-from regscore.lookup.spans import GENE_SEPARATOR, split_genes
 from regscore.rank.candidates import scores_of
 from regscore.store import Store
 

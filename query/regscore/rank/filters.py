@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.annotate.reader import VariantFile
-from regscore.annotate.records import FILTER, FORMAT, INFO
 from regscore.annotate.stream import Batch
 from regscore.errors import InputError
-from regscore.intervals import Int64s
+from regscore.genome.intervals import Int64s
+from regscore.genome.texts import Flags
+from regscore.io.tables import convert, refuse_rows
+from regscore.io.variants.reader import VariantFile
+from regscore.io.variants.records import FILTER, FORMAT
 from regscore.limits import MAX_ALTS
-from regscore.lookup.texts import Flags
-from regscore.tables import convert, refuse_rows
 
 # VCF 4.4 may lead with the first allele's phasing.
 _GENOTYPE = re.compile(r"[/|]?(\d{1,5}|\.)([/|](\d{1,5}|\.))*", re.ASCII)
@@ -104,7 +104,7 @@ class FrequencyField:
         if table is not None and name in table.columns:
             texts = table[name].cast(pl.String)
         else:
-            texts = records.column(INFO).str.extract(f"(?:^|;){pl.escape_regex(name)}=([^;]*)")
+            texts = records.info(name)
         self._seen |= texts.null_count() < len(texts)
         frame = pl.DataFrame(
             {

@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from regscore.annotate.reader import open_variants
 from regscore.database import Database
 from regscore.errors import InputError
-from regscore.genes import Panel, gene_bodies, linked_elements
-from regscore.intervals import Int64s
-from regscore.limits import MAX_CONTIG_LENGTH
+from regscore.genes.names import Panel
+from regscore.genes.regions import gene_bodies, linked_elements
+from regscore.genome.intervals import Int64s
+from regscore.genome.nearest import NOWHERE, nearest
+from regscore.io.streams import PathOrStream
+from regscore.io.variants.reader import open_variants
 from regscore.rank.candidates import read_candidates
 from regscore.rank.describe import describe
 from regscore.rank.filters import Filters
 from regscore.store import Store
-from regscore.tables.streams import Source
 
 # The rows between the first and `ranked` are the reasons for not being ranked, in their order.
 _COUNT_LABELS = {
@@ -70,7 +71,7 @@ class Ranking:
 
 def rank_variants(
     db: Database,
-    source: Source,
+    source: PathOrStream,
     panel: Panel | None = None,
     filters: Filters = Filters(),  # noqa: B008 (it is frozen)
     *,
@@ -132,15 +133,6 @@ def _nearest_gene(
     if not bodies:
         none = pl.repeat(None, len(starts), eager=True)
         return none.cast(pl.String), none.cast(pl.Int64)
-    order = np.argsort(bodies.starts)
-    firsts, lasts = bodies.starts[order], bodies.ends[order]
-    # Of the genes that begin before a span ends, the one that reaches furthest is the nearest.
-    is_furthest = lasts == np.maximum.accumulate(lasts)
-    furthest = np.maximum.accumulate(np.arange(len(order)) * is_furthest)
-    after = np.searchsorted(firsts, ends)
-    pair = np.array([furthest[np.maximum(after - 1, 0)], np.minimum(after, len(order) - 1)])
-    gaps = np.maximum(np.maximum(firsts[pair] - ends, starts - lasts[pair]), 0)
-    best = order[np.where(gaps[0] <= gaps[1], *pair)]
-    distance = pl.Series(gaps.min(axis=0))
-    elsewhere = distance > MAX_CONTIG_LENGTH
-    return pl.Series(names).gather(best).set(elsewhere, None), distance.set(elsewhere, None)
+    best, distance = nearest(bodies, starts, ends)
+    elsewhere, between = pl.Series(distance == NOWHERE), pl.Series(np.maximum(distance - 1, 0))
+    return pl.Series(names).gather(best).set(elsewhere, None), between.set(elsewhere, None)

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from regscore.annotate.reader import open_variants
-from regscore.annotate.records import ID
 from regscore.annotate.stream import Batch, score_file
 from regscore.errors import InputError
-from regscore.genes import GeneIndex, Panel, linked_elements
-from regscore.lookup.spans import GENE_SEPARATOR, genes_of, split_genes
+from regscore.genes.names import GeneIndex, Panel
+from regscore.genes.regions import linked_elements
+from regscore.genome.gene_names import GENE_SEPARATOR, split_genes
+from regscore.io.tables import GENE_NAMES
+from regscore.io.variants.reader import open_variants
+from regscore.io.variants.records import ID
+from regscore.lookup.spans import genes_of
 from regscore.rank.candidates import read_candidates
 from regscore.rank.filters import Filters
 from regscore.store import Store
-from regscore.tables import GENE_NAMES
 
 _RESULT = {
     "rank": pl.Int64,

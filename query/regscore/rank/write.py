@@ -8,9 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from regscore.errors import InputError
-from regscore.lookup.results import json_array, result_stream
-from regscore.lookup.spans import GENE_SEPARATOR
-from regscore.lookup.tsv import frame_tsv
+from regscore.io.results import json_array, json_rows, result_stream
+from regscore.io.tsv import frame_tsv
 from regscore.rank.ranking import Ranking
 from regscore.rank.report import PROFILES, report_html
 
@@ -69,9 +68,3 @@ def _json(ranking: Ranking) -> Iterator[bytes]:
         yield f',\n"{name}": '.encode()
         yield from json_array(map(json_rows, frame.iter_slices(ROWS_IN_A_PART)))
     yield b"}\n"
-
-
-def json_rows(frame: pl.DataFrame) -> bytes:
-    """Rows as JSON objects with commas between, and their genes and links as lists."""
-    lists = pl.col("^(genes|links)$").str.split(GENE_SEPARATOR).fill_null([])
-    return frame.with_columns(lists).write_json()[1:-1].encode()

@@ -15,18 +15,18 @@ from regscore.database import Database
 from regscore.errors import LimitError
 from regscore.explain import explain
 from regscore.explain.profile import profile_svg
-from regscore.genes import GeneIndex, read_gene_list
-from regscore.info import describe
-from regscore.lookup.many import score_columns
+from regscore.genes.names import GeneIndex, read_gene_list
+from regscore.inspect.info import describe
+from regscore.io.results import json_array, json_rows
+from regscore.io.streams import open_bytes
+from regscore.lookup.columns import score_columns
 from regscore.lookup.regions import region_frames
-from regscore.lookup.results import json_array
 from regscore.lookup.targets import intervals_of, parse_target, parse_variant
 from regscore.rank import Filters, rank_variants
 from regscore.rank.report import PROFILES, REPORT_ROWS
-from regscore.rank.write import ROWS_IN_A_PART, json_rows, render
+from regscore.rank.write import ROWS_IN_A_PART, render
 from regscore.serve.bodies import with_body
 from regscore.serve.schemas import Allele, Alleles, Answer, RankOptions, body_of, parse_json
-from regscore.tables import open_bytes
 
 # A genome's VCF has about 5 million variants: 1 GB of text, and 200 MB as gzip.
 MAX_UPLOAD_BYTES = 4 << 30

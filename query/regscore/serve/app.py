@@ -12,8 +12,8 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from regscore.database import Database
 from regscore.errors import InputError, LimitError, RegscoreError, StoreError
+from regscore.pages import render
 from regscore.rank import Filters
-from regscore.rank.report import render_page
 from regscore.serve.api import MAX_UPLOAD_BYTES, api_routes
 from regscore.serve.files import release_files
 from regscore.serve.schemas import first_fault
@@ -39,7 +39,8 @@ def make_app(db: Database, hgnc: Path | None = None) -> FastAPI:
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     def page() -> HTMLResponse:
-        text = render_page(
+        text = render(
+            "regscore.serve",
             "page.html",
             ["tables.js", "page.js"],
             about=about,

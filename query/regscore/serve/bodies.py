@@ -9,7 +9,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from regscore.errors import LimitError
-from regscore.tables.streams import stream_of
+from regscore.io.streams import stream_of
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
-from regscore.checksums import CHECKSUMS, parse_checksums
+from regscore.io.checksums import CHECKSUMS, parse_checksums
 from regscore.store import Store
 from regscore.store.files import LocalFiles
 from regscore.store.manifest import MANIFEST, STORE_FOLDER

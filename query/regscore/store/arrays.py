@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from regscore.errors import StoreError
 from regscore.store.files import Files
 from regscore.store.gather import gather, item_getter
-from regscore.store.manifest import FileRecord, Layout
+from regscore.store.manifest import ArrayLayout, FileRecord
+from regscore.store.schema import Bounds
 from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
-from regscore.store.soundness import Bounds
 
 _CACHED_CHUNKS = 16
 _SPARSE = 64  # below one value in this many, `gather` beats decoding whole chunks
@@ -29,7 +29,7 @@ class Array:
         self,
         files: Files,
         name: str,
-        layout: Layout,
+        layout: ArrayLayout,
         records: Mapping[str, FileRecord],
         bounds: Bounds | None,
     ) -> None:

@@ -1,12 +1,12 @@
 """The bytes of a database's files, from a folder or a web server."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
 from regscore.errors import StoreError
+from regscore.io.urls import is_url
 
 BLOCK_SIZE = 1 << 20
 
@@ -64,10 +64,6 @@ class LocalFiles:
             raise MissingFileError("the file is missing. Copy or build it again", path) from None
         except OSError as error:
             raise StoreError(f"cannot be read: {error.strerror}", path) from None
-
-
-def is_url(location: str) -> bool:
-    return bool(re.match(r"(?i)(https?|ftp)://", location))
 
 
 def files_at(location: str | os.PathLike[str]) -> Files:

@@ -1,14 +1,15 @@
 """The manifest: what a database is, and a checksum for each of its files."""
 
 import hashlib
-import re
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import Field, JsonValue
 
 from regscore.errors import StoreError
+from regscore.io.documents import NEWEST_FORMATS, Record, read_document
+from regscore.model.description import ModelInfo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = NEWEST_FORMATS["manifest"]
 STORE_FOLDER = "scores.zarr"
 MANIFEST = "manifest.json"
 UNSIGNED = "0" * 32
@@ -19,34 +20,13 @@ Name = Annotated[str, Field(pattern=f"^{_NAME}$")]
 RelativePath = Annotated[str, Field(pattern=f"^{_NAME}(/{_NAME})*$")]
 
 
-class Record(BaseModel):
-    # Validators are built on first use, which keeps a look-up's start short.
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-
-class Feature(Record):
+class FeatureInfo(Record):
     """One column of the model. `quantiles` are 101 steps over a regular sample of positions."""
 
     name: Name
     group: str
     op: str
     quantiles: list[float] = []
-
-
-class ModelInfo(Record):
-    """What a model needs beside its node arrays.
-
-    A score is the `mean` of the trees' leaves, or the `logistic` of their sum. `fill`
-    replaces each feature's missing values (null keeps them). `definitions` says how each feature
-    was made, so that a recipe that makes it otherwise can be refused.
-    """
-
-    kind: str
-    link: Literal["mean", "logistic"]
-    features: list[str]
-    fill: list[float | None]
-    allele_column: int | None = None
-    definitions: dict[str, str] = {}
 
 
 class Threshold(Record):
@@ -86,7 +66,7 @@ class Provenance(Record):
     parent: str | None = None
 
 
-class About(Record):
+class DatabaseInfo(Record):
     """The description of a database.
 
     `reference_complete` says that the FASTA held every contig that has regions.
@@ -96,14 +76,18 @@ class About(Record):
     assembly: Name
     simulated: bool = False
     reference_complete: bool = False
-    features: list[Feature] = []
+    features: list[FeatureInfo] = []
     model: ModelInfo | None = None
     threshold: Threshold | None = None
     labels: Labels = Labels()
     provenance: Provenance
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.assembly}{', simulated data' * self.simulated})"
 
-class Layout(Record):
+
+class ArrayLayout(Record):
     """A one-dimensional array's type, and how it is cut into shards and chunks."""
 
     dtype: Literal["bool", "int8", "uint8", "uint16", "int32", "int64", "float32", "float64", "str"]
@@ -130,8 +114,8 @@ class Manifest(Record):
     format_version: int = FORMAT_VERSION
     build_id: str = UNSIGNED
     positions: int
-    about: About
-    arrays: dict[RelativePath, Layout]
+    about: DatabaseInfo
+    arrays: dict[RelativePath, ArrayLayout]
     directories: dict[str, list[int]]
     files: dict[RelativePath, FileRecord]
 
@@ -146,24 +130,8 @@ def dump_manifest(manifest: Manifest) -> bytes:
     return unsigned.replace(UNSIGNED.encode(), _build_id(unsigned).encode(), 1)
 
 
-def check_format_version(found: int, readable: int, path: str) -> None:
-    if found > readable:
-        message = f"format {found} is too new: this regscore reads format {readable}. Upgrade it"
-        raise StoreError(message, path)
-    if found < readable:
-        message = f"format {found} is too old: this regscore reads format {readable}. Rebuild it"
-        raise StoreError(message, path)
-
-
 def parse_manifest(data: bytes, path: str) -> Manifest:
-    # The version is read first: another format's manifest need not fit this model.
-    if version := re.search(rb'"format_version"\s*:\s*(\d{1,9})', data):
-        check_format_version(int(version[1]), FORMAT_VERSION, path)
-    try:
-        manifest = Manifest.model_validate_json(data)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"]
-        raise StoreError(f"damaged, or not a regscore manifest ({reason})", path) from None
+    manifest = read_document("manifest", Manifest, data, path)
     unsigned = data.replace(manifest.build_id.encode(), UNSIGNED.encode(), 1)
     if _build_id(unsigned) != manifest.build_id:
         raise StoreError("damaged: it does not match its build id. Copy it again", path)

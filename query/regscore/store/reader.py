@@ -6,24 +6,23 @@ import os
 from bisect import bisect_right
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.contigs import Contigs, to_loci
 from regscore.errors import StoreError
-from regscore.intervals import Int64s, Intervals, Regions
+from regscore.genome.contigs import Contigs, to_loci
+from regscore.genome.intervals import Int64s, Intervals, Regions
+from regscore.model import Model
+from regscore.model.trees import check_size
 from regscore.store.arrays import Array
 from regscore.store.files import Files, MissingFileError, files_at
 from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
+from regscore.store.schema import bounds_of, check_layouts
 from regscore.store.scores import percentile_table
-from regscore.store.soundness import bounds_of, check_layouts
 
-if TYPE_CHECKING:
-    from regscore.model import Model
-
-Table = TypeVar("Table", bound=Intervals)
+IntervalTable = TypeVar("IntervalTable", bound=Intervals)
 
 
 def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
@@ -47,9 +46,9 @@ def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
     )
 
 
-def _joined(kind: type[Table], parts: list[Intervals]) -> Table:
+def _joined(kind: type[IntervalTable], parts: list[Intervals]) -> IntervalTable:
     if len(parts) == 1:
-        return cast(Table, parts[0])
+        return cast(IntervalTable, parts[0])
     columns = ([getattr(part, column.name) for part in parts] for column in fields(kind))
     return kind(*(np.concatenate([np.empty(0, np.int64), *column]) for column in columns))
 
@@ -140,9 +139,6 @@ class Store:
         return genes
 
     def load_model(self) -> Model:
-        from regscore.model import Model
-        from regscore.model.trees import check_size
-
         if self.about.model is None:
             raise StoreError(f"{self.about.name} was imported, so it holds no features or model")
         for name, array in self._arrays.items():

@@ -1,1 +1,0 @@
-"""File formats, written in parts: workers encode and compress, one writer appends and indexes."""

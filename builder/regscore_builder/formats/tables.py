@@ -1,0 +1,153 @@
+"""Where each tabular format keeps its fields."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from regscore.errors import InputError
+from regscore.io.tables import (
+    CHROM,
+    END,
+    GENE_NAMES,
+    POS_NAMES,
+    START,
+    Column,
+    Table,
+    refuse_rows,
+    variant_columns,
+)
+from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, Kind
+
+Mapped = Mapping[str, str | int]  # a source's `columns`
+
+_BED = ("chrom", "start", "end", "name", "score", "strand")
+_BED12 = (*_BED, "thickStart", "thickEnd", "itemRgb", "blockCount", "blockSizes", "blockStarts")
+_BROAD_PEAK = (*_BED, "signalValue", "pValue", "qValue")
+_GFF = ("chrom", "source", "type", "pos", "end", "score", "strand", "phase", "attributes")
+FIELDS: dict[str, tuple[str, ...]] = {
+    "bed": _BED12,
+    "broadPeak": _BROAD_PEAK,
+    "narrowPeak": (*_BROAD_PEAK, "peak"),
+    "bedGraph": ("chrom", "start", "end", "score"),
+    "bedpe": (*_BED[:3], "chrom2", "start2", "end2", "name", "score", "strand1", "strand2"),
+    "gtf": _GFF,
+    "gff3": _GFF,
+    "vcf": ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info"),
+    "table": ("chrom", "start", "end"),
+}
+COORDINATES: dict[str, Kind] = {
+    **dict.fromkeys(["chrom", "chrom2"], "text"),
+    **dict.fromkeys(["start", "end", "pos", "start2", "end2"], "integer"),
+}
+# The column of key-value pairs in which a format keeps any other field.
+_PAIRS = {"gtf": "attributes", "gff3": "attributes"}
+_HEADER_NAMES = {
+    "chrom": CHROM.names,
+    "start": START.names,
+    "end": END.names,
+    "pos": POS_NAMES,
+    "gene": GENE_NAMES,
+    "ref": REF_NAMES,
+    "alt": ALT_NAMES,
+}
+_INTEGER = re.compile(r"\d+")
+
+
+def column_of(field: str, kind: Kind, format: str, mapped: Mapped) -> Column:
+    """A field's column: the one that the recipe maps, else the format's, else its header's."""
+    place = mapped.get(field, field)
+    nullable = field not in COORDINATES or (format == "bedpe" and kind == "text")
+    if isinstance(place, int) or re.fullmatch(r"-?[1-9][0-9]{0,8}", place):
+        return Column(kind, int(place), nullable=nullable)
+    number = FIELDS[format].index(place) + 1 if place in FIELDS[format] else None
+    if number and format in ("bedpe", "gtf", "gff3"):  # their headers name things otherwise
+        return Column(kind, number, nullable=nullable)
+    names = (place,) if field in mapped else _HEADER_NAMES.get(field, (field,))
+    return Column(kind, number, names, nullable=nullable)
+
+
+def coordinate_columns(
+    table: Table, format: str, mapped: Mapped, given: set[str], variants: bool
+) -> dict[str, Column]:
+    """The columns that place a row, apart from the `given` fields, which come from elsewhere."""
+    named = {*mapped, *given}
+    if format == "table" and not named & {"start", "end", "pos"}:
+        columns = _unmapped_coordinates(table, variants)
+    else:
+        fields = [field for field in FIELDS[format] if field in COORDINATES]
+        if "pos" in named:
+            fields = ["chrom", "pos", *({"end"} & named)]
+        columns = {field: column_of(field, COORDINATES[field], format, {}) for field in fields}
+    if variants:
+        for allele in ("ref", "alt"):
+            column = column_of(allele, "text", format, {})
+            columns.setdefault(allele, replace(column, optional=column.number is None))
+    for field in columns.keys() & mapped.keys():
+        columns[field] = column_of(field, COORDINATES.get(field, "text"), format, mapped)
+    return {field: column for field, column in columns.items() if field not in given}
+
+
+def _unmapped_coordinates(table: Table, variants: bool) -> dict[str, Column]:
+    bed = {"chrom": CHROM, "start": START, "end": END}
+    single = {"chrom": CHROM, "pos": Column("integer", 2, POS_NAMES)}
+    for columns in (bed, single):
+        if table.has_header(
+            {key: replace(c, number=None) for key, c in columns.items() if key != "chrom"}
+        ):
+            return columns
+    is_integer = [bool(_INTEGER.fullmatch(field)) for field in table.typical_row[:4]]
+    if is_integer == [True, False, True, True]:  # UCSC's tables start with a bin number
+        return {key: replace(column, number=at) for at, (key, column) in enumerate(bed.items(), 2)}
+    if variants and len(is_integer) == 2:
+        return single
+    if variants and len(is_integer) == 4 and not is_integer[2]:
+        return {key: column for key, column in variant_columns(table).items() if key != "id"}
+    return bed
+
+
+def read_fields(
+    table: Table,
+    format: str,
+    mapped: Mapped,
+    columns: dict[str, Column],
+    fields: Mapping[str, Kind],
+) -> Iterator[pl.DataFrame]:
+    """Batches of `columns` and `fields`. Those from key-value pairs are always text."""
+    columns = dict(columns)
+    keys = {}
+    for field, kind in fields.items():
+        column = column_of(field, kind, format, mapped)
+        if column.number is None and format in _PAIRS:
+            keys[field] = str(mapped.get(field, field))
+            columns[_PAIRS[format]] = column_of(_PAIRS[format], "text", format, {})
+        else:
+            columns.setdefault(field, column)
+    try:
+        table.header(columns)
+    except InputError as error:
+        advice = "Say where the fields are with the source's 'columns' or 'format'"
+        raise InputError(f"{error.message}. {advice}", table.name, error.line) from None
+    for batch in table.batches(columns):
+        batch = batch.with_columns(**{field: attribute(key) for field, key in keys.items()})
+        for field in (field for field in keys if fields[field] == "number"):
+            message = "{field} is a list here, not one number. Give each allele a row of its own"
+            listed = pl.col(field).str.contains(",")
+            refuse_rows(batch.with_columns(field=pl.lit(field)), listed, message, table.name)
+        yield batch
+
+
+def attribute(key: str) -> pl.Expr:
+    """A value of GTF's `key "value";` or GFF3's `key=value;`, or null."""
+    if key == "gene":
+        return pl.coalesce(_attribute(name) for name in ("gene_name", "gene", "gene_id"))
+    return _attribute(key)
+
+
+def _attribute(key: str) -> pl.Expr:
+    # Cutting at the key first is several times faster than a capturing pattern.
+    pairs = pl.lit(";") + pl.col("attributes")
+    pattern = rf'; ?{pl.escape_regex(key)}[ =]+"?[^";]+'
+    found = pairs.str.extract(pattern, 0)
+    return found.str.strip_chars_start("; ").str.slice(len(key)).str.strip_chars(' ="')

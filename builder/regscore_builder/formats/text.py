@@ -1,0 +1,133 @@
+"""Rows of text from columns, several times faster than a data-frame library prints them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regscore.genome.intervals import Int64s
+
+Bytes = NDArray[np.uint8]
+LONGEST_NUMBER = 20
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """Integers from zero up, printed whole, as ten-thousandths (`fixed`), or as indexed `words`."""
+
+    values: NDArray[np.integer]
+    fixed: bool = False
+    words: Sequence[str] = ()
+    then: str = "\t"
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """Lines of text and the loci that each covers. Line i is text[offsets[i]:offsets[i + 1]]."""
+
+    starts: Int64s
+    ends: Int64s
+    text: Bytes
+    offsets: Int64s
+
+    def line(self, row: int) -> bytes:
+        return self.text[self.offsets[row] : self.offsets[row + 1] - 1].tobytes()
+
+
+def format_rows(starts: Int64s, ends: Int64s, columns: Sequence[TextColumn]) -> TextRows:
+    """Print each column, followed by its `then`, or the last by a line end."""
+    words = [*(column.then.encode() for column in columns[:-1]), b"\n"]
+    first_words, width = [], sum(map(len, words))
+    for column in columns:
+        own = [word.encode() for word in column.words]
+        first_words.append(len(words) if own else 0)
+        width += max(map(len, own), default=LONGEST_NUMBER)
+        words += own
+    text = np.empty(len(starts) * width, np.uint8)
+    offsets = _print(
+        np.stack([column.values for column in columns], dtype=np.uint64, casting="unsafe"),
+        np.array([column.fixed for column in columns]),
+        np.array(first_words, np.uint64),
+        np.frombuffer(b"".join(words), np.uint8),
+        np.cumsum([0, *map(len, words)], dtype=np.uint64),
+        text,
+    )
+    return TextRows(starts, ends, text[: offsets[-1]], offsets)
+
+
+def frame_rows(starts: Int64s, ends: Int64s, frame: pl.DataFrame) -> TextRows:
+    """The rows of a table of mixed types. Missing is a dot; text cannot leave its cell."""
+    cells = frame.with_columns(
+        pl.col(pl.String).str.replace_all(r"[[:cntrl:]]", " ").replace("", None),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
+    lines = cells.write_csv(
+        separator="\t", include_header=False, null_value=".", quote_style="never"
+    )
+    text = np.frombuffer(lines.encode(), np.uint8)
+    return TextRows(starts, ends, text, np.append(0, np.flatnonzero(text == ord("\n")) + 1))
+
+
+# Indexes are unsigned throughout, which spares numba a test for negative ones at every byte.
+ZERO, ONE, FOUR, TEN, GROUP = np.array([0, 1, 4, 10, 10_000], np.uint64)
+POINT, DIGIT_ZERO = np.frombuffer(b".0", np.uint8)
+POWERS = TEN ** np.arange(LONGEST_NUMBER, dtype=np.uint64)
+GROUPS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + DIGIT_ZERO).astype(np.uint8)
+Unsigned = NDArray[np.uint64]
+
+
+@numba.njit(inline="always")
+def _print_group(value: np.uint64, text: Bytes, at: np.uint64) -> None:
+    for digit in range(FOUR):
+        text[at + digit] = GROUPS[value, digit]
+
+
+@numba.njit(inline="always")
+def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
+    digits = ONE
+    while value >= POWERS[digits]:
+        digits += ONE
+    left = digits
+    while left >= FOUR:
+        left -= FOUR
+        _print_group(value % GROUP, text, at + left)
+        value //= GROUP
+    for digit in range(left):
+        text[at + digit] = GROUPS[value, FOUR - left + digit]
+    return np.uint64(at + digits)
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _print(
+    values: Unsigned,
+    fixed: NDArray[np.bool_],
+    first_words: Unsigned,
+    words: Bytes,
+    word_starts: Unsigned,
+    text: Bytes,
+) -> Int64s:
+    columns, rows = values.shape
+    offsets = np.zeros(rows + 1, np.int64)
+    at = ZERO
+    for row in range(rows):
+        for column in range(columns):
+            value = values[column, row]
+            if first_words[column]:
+                word = first_words[column] + value
+                for letter in range(word_starts[word], word_starts[word + ONE]):
+                    text[at] = words[letter]
+                    at += ONE
+            else:
+                at = _print_whole(value // GROUP if fixed[column] else value, text, at)
+                if fixed[column]:
+                    text[at] = POINT
+                    _print_group(value % GROUP, text, at + ONE)
+                    at += ONE + FOUR
+            for letter in range(word_starts[column], word_starts[column + 1]):
+                text[at] = words[letter]
+                at += ONE
+        offsets[row + 1] = at
+    return offsets

@@ -1,0 +1,1 @@
+"""Labelled variants: screened, matched with controls and dealt into folds."""

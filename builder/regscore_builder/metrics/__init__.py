@@ -1,0 +1,1 @@
+"""Accuracy, its intervals and the report, shared by training and evaluation."""

@@ -1,0 +1,1 @@
+"""Step functions over the genome, to which overlapping records are reduced."""

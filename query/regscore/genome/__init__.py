@@ -1,0 +1,1 @@
+"""Contigs, intervals, bases and variants as arrays, and the rule that tells assemblies apart."""

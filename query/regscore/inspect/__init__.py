@@ -1,0 +1,1 @@
+"""Questions about a whole database: `info`, `verify` and `diff`."""

@@ -1,0 +1,1 @@
+"""Reading users' files and writing results. Nothing here knows what a database is."""

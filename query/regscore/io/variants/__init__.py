@@ -1,0 +1,1 @@
+"""The one reader of variant files: VCF, BCF and tables, as blocks of VCF records."""
