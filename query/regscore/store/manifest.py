@@ -37,6 +37,40 @@ class Threshold(Record):
     false_positive_rate: float
 
 
+class Baseline(Record):
+    """Something simpler than the score, and how the score fares against it on the same variants."""
+
+    name: str
+    roc_auc: float
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class EvidenceBand(Record):
+    """The scores from `lowest` to `highest` reach this likelihood ratio. None is an open end."""
+
+    name: str
+    likelihood_ratio: float
+    lowest: float | None = None
+    highest: float | None = None
+
+
+class Validation(Record):
+    """How the score did on held-out labels. `verdict` is one sentence that any output can repeat.
+
+    `evidence` has disjoint bands, which hold only for variants like the labels.
+    """
+
+    positives: int
+    controls: int
+    roc_auc: float
+    roc_auc_interval: tuple[float, float]
+    average_precision: float
+    verdict: str
+    baselines: list[Baseline] = []
+    evidence: list[EvidenceBand] = []
+    notes: list[str] = []
+
+
 class Labels(Record):
     """The publisher's words for the hub and the download page."""
 
@@ -79,6 +113,7 @@ class DatabaseInfo(Record):
     features: list[FeatureInfo] = []
     model: ModelInfo | None = None
     threshold: Threshold | None = None
+    validation: Validation | None = None
     labels: Labels = Labels()
     provenance: Provenance
 
