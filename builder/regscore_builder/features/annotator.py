@@ -14,7 +14,7 @@ from regscore_builder.features.records import reduce_feature
 from regscore_builder.ops.operands import Operands
 from regscore_builder.ops.table import OPS
 from regscore_builder.recipe import Recipe
-from regscore_builder.recipe.features import Feature
+from regscore_builder.recipe.features import NOT_VALUE_KEYS, Feature
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs, Signal
@@ -136,7 +136,7 @@ def _key(feature: Feature, inputs: Inputs) -> str:
         depends.append("reference")
     if feature.gene_table or feature.field == "gene":
         depends.append("genes")
-    rule = feature.model_dump(exclude={"group", "source", "table", "missing"})
+    rule = feature.model_dump(exclude={"source", "table", "missing", *NOT_VALUE_KEYS})
     return key_of(__name__, rule, feature.fill_value, [inputs.key(name) for name in depends])
 
 

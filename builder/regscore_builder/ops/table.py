@@ -19,8 +19,9 @@ class Op:
 
     `reduce` turns records into a step function, once a build. Alone, that function is the feature.
     `fill` writes the values of some positions, with NaN for missing. `needs` and `takes` are the
-    required and the optional keys, beside `group` and `missing`. `reads` says what the sources
-    must give: records with a number, records with a name, a value at each base, or a row a gene.
+    required and the optional keys, beside `group`, `monotone` and `missing`. `reads` says what the
+    sources must give: records with a number, records with a name, a value at each base, or a row
+    a gene.
     """
 
     reads: Literal["numbers", "names", "signal", "gene_table", "reference", "nothing"]

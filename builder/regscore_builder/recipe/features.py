@@ -10,6 +10,8 @@ from regscore_builder.recipe.section import Section, Where, one_of
 from regscore_builder.steps.across import Across
 
 LARGEST_VALUE = 3.4e38  # features are float32
+# Keys for the model and its plots, which leave a feature's values as they are.
+NOT_VALUE_KEYS = frozenset({"group", "monotone"})
 _COLUMN_RANGE = re.compile(r"(\d{1,4})-(\d{1,4})")
 
 
@@ -46,6 +48,8 @@ class Feature(Section):
     """Apply `op` to each file and combine the results. Files are otherwise pooled."""
     missing: FiniteFloat | Literal["median", "keep"] | None = None
     """A number (applied to each file before `across`), the training median, or NaN."""
+    monotone: Literal[-1, 0, 1] = 0
+    """1 if a higher value may only raise a boosted model's score; -1 if it may only lower it."""
 
     @property
     def rule(self) -> Op:
@@ -91,7 +95,7 @@ class Feature(Section):
     @model_validator(mode="after")
     def _fits_its_op(self) -> Self:
         needed, taken = self.rule.needs, self.rule.needs | self.rule.takes
-        given = set(self.model_dump(exclude_defaults=True)) - {"op", "group", "missing"}
+        given = set(self.model_dump(exclude_defaults=True)) - {"op", "missing", *NOT_VALUE_KEYS}
         problems = [f"op '{self.op}' needs '{key}'" for key in needed if not getattr(self, key)]
         problems += [f"op '{self.op}' takes no '{key}'. Remove it" for key in given - taken]
         if len(set(self.sources)) < len(self.sources):

@@ -25,11 +25,25 @@ Format = Literal[
 ]
 FORMATS: dict[str, Format] = {name.lower(): name for name in get_args(Format)}
 Locations = Location | Annotated[list[Location], Field(min_length=1)]
+# The keys that say where a source's files are, or tell readers about them. None of them changes
+# how a file's rows are read, so a work key leaves them out.
+NOT_PARSING_KEYS = frozenset(
+    {"path", "mirrors", "format", "member", "liftover", "optional"}
+    | {"description", "citation", "terms"}
+)
 
 
 class Source(Section):
     path: Locations
     """Files: paths, globs, URLs or a list of them. `{a,b}` stands for each of its words."""
+    mirrors: list[Locations] = []
+    """Other URLs of the same files, each written as `path` is. They are tried in turn."""
+    description: str = ""
+    """What the data is, in a line. The release's pages show it, with the next two."""
+    citation: str = ""
+    """Whom to cite for it."""
+    terms: str = ""
+    """Its licence or terms of use."""
     format: Format | None = None
     """Needed only where the file's suffix does not tell."""
     member: str | list[str] | None = None
@@ -53,7 +67,7 @@ class Source(Section):
     liftover: Location | None = None
     """A UCSC chain from the files' assembly to the recipe's."""
     optional: bool = False
-    """If its files are absent, the source is empty. For licensed data that the user supplies."""
+    """If its files are absent or cannot be downloaded, the source is empty, and is reported so."""
 
     @field_validator("format", mode="before")
     @classmethod
