@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, JsonValue, PrivateAttr, ValidationError, model_validator
+from pydantic import JsonValue, PrivateAttr, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from regscore.errors import InputError
@@ -15,6 +15,7 @@ from regscore_builder.recipe.genome import Genome
 from regscore_builder.recipe.hub import Hub
 from regscore_builder.recipe.model import ModelSettings
 from regscore_builder.recipe.regions import RegionRules
+from regscore_builder.recipe.score import Score
 from regscore_builder.recipe.section import Section, suggestion
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES, Source
 from regscore_builder.recipe.training import Training
@@ -29,8 +30,9 @@ class Recipe(Section):
     """Marks every output as made from simulated data."""
     genome: Genome
     sources: dict[Name, Source] = {}
-    regions: RegionRules
-    features: dict[Name, Feature] = Field(min_length=1)
+    regions: RegionRules = RegionRules()
+    features: dict[Name, Feature] = {}
+    score: Score | None = None
     training: Training | None = None
     model: ModelSettings = ModelSettings()
     hub: Hub = Hub()
@@ -50,11 +52,21 @@ class Recipe(Section):
         return self.model_dump(mode="json", context="public", exclude_unset=True, by_alias=True)
 
     @model_validator(mode="after")
+    def _include_what_is_scored(self) -> Self:
+        """Without `include`, a published score's regions are wherever it has a value."""
+        if self.score and not self.regions.include:
+            self.__dict__["regions"] = self.regions.model_copy(
+                update={"include": [self.score.source]}
+            )
+        return self
+
+    @model_validator(mode="after")
     def _check_references(self) -> Self:
         known = [*self.sources, *(GENE_MODEL_SOURCES if self.genome.genes else ())]
         users = {f"features.{name}": item.source_names() for name, item in self.features.items()}
         users["regions"] = self.regions.source_names()
         users["training"] = self.training.source_names() if self.training else []
+        users["score"] = [self.score.source] if self.score else []
         problems = [
             f"{user}: source '{name}' comes from the gene model. Set 'genes' in [genome]"
             if name in GENE_MODEL_SOURCES
@@ -63,13 +75,35 @@ class Recipe(Section):
             for name in names
             if name not in known
         ]
-        if not self.training and not self.model.path:
-            problems.append("add a [training] table, or give a trained model as 'path' in [model]")
+        problems += self._score_problems(self.score) if self.score else self._model_problems()
         if self.training and not self.model.path:
             problems += self.training.problems(self.genome)
         if problems:
             raise ValueError("\n".join(problems))
         return self
+
+    def _model_problems(self) -> list[str]:
+        problems = []
+        if not self.regions.include:
+            problems.append("regions.include: this key is required, with at least one source")
+        if not self.features:
+            problems.append("add [features] to train a score, or [score] to take a published one")
+        elif not self.training and not self.model.path:
+            problems.append("add a [training] table, or give a trained model as 'path' in [model]")
+        return problems
+
+    def _score_problems(self, score: Score) -> list[str]:
+        problems = [
+            f"{table}: [score] takes the place of [features] and [model]. Remove one or the other"
+            for table in ("features", "model")
+            if table in self.model_fields_set
+        ]
+        source = self.sources.get(score.source)
+        if source and source.optional:
+            problems.append(f"score: the source '{score.source}' cannot be optional")
+        if not source and score.source in GENE_MODEL_SOURCES:
+            problems.append(f"score: '{score.source}' is part of the gene model, not a score")
+        return problems
 
 
 def load_recipe(path: Path) -> Recipe:

@@ -21,6 +21,12 @@ class Genome(Section):
     """Chrom, start, end and band, as in UCSC's cytoBand table."""
     genes: Location | None = None
     """The gene model: GTF, GFF3 or UCSC genePred."""
+    description: str = ""
+    """What these files are, in a line. The release's pages show it, with the next two."""
+    citation: str = ""
+    """Whom to cite for them."""
+    terms: str = ""
+    """Their licences or terms of use."""
 
     @model_validator(mode="after")
     def _needs_contigs(self) -> Self:

@@ -1,7 +1,5 @@
 """`[regions]`: the positions to score, and where their target genes come from."""
 
-from pydantic import Field
-
 from regscore_builder.recipe.section import Section
 
 WHOLE_GENOME = "genome"
@@ -10,8 +8,9 @@ WHOLE_GENOME = "genome"
 class RegionRules(Section):
     """The positions to score: the union of `include`, minus `exclude`."""
 
-    include: list[str] = Field(min_length=1)
-    """Source names. "genome" is every base that is not an N in the reference."""
+    include: list[str] = []
+    """Source names. "genome" is every base that is not an N in the reference. With `[score]`, the
+    default is the score's source: every base that it scores."""
     exclude: list[str] = []
     """Source names."""
     links: list[str] = []

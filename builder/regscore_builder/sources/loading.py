@@ -212,7 +212,7 @@ class _Loader:
                 inputs.record_files[name] = [RecordFile(name, folder / "records.parquet")]
         inputs.keys[name] = key_of(__name__, "absent")
         inputs.absent.append(name)
-        inputs.notes.append(f"{name}: this optional source was not supplied, and counts as empty")
+        inputs.notes.append(f"{name}: this optional source is absent, and counts as empty")
 
 
 def _write_empty(use: Use, folder: Path) -> None:

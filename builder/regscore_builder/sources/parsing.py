@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from regscore.genome.contigs import Contigs, to_loci
 from regscore.io.placing import OTHER_CONTIGS, Placer
 from regscore.io.tables.columns import Kind
 from regscore_builder.formats.file import NamedFile
-from regscore_builder.recipe.sources import Format, Source
+from regscore_builder.recipe.sources import NOT_PARSING_KEYS, Format, Source
 from regscore_builder.runtime.saving import save_parquet
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources import signals, variants
@@ -41,7 +42,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Use:
-    role: Role
+    role: Role | Literal["score"]
     fields: tuple[tuple[str, Kind], ...] = ()
 
 
@@ -68,7 +69,7 @@ class Job:
         work: Work,
     ) -> "Job":
         format = format_of(file, source)
-        options = source.model_dump(exclude={"path", "format", "member", "liftover", "optional"})
+        options = source.model_dump(exclude=set(NOT_PARSING_KEYS))
         name = bare_name(file) if "file" in {*source.extract, *source.where} else ""
         lifted = chain.folder.name if chain else ""
         content_key = key_of(__name__, file.sha256, format, options, name, lifted, keys["genome"])
@@ -105,6 +106,7 @@ class _Parser:
         self.job = job
         self.contigs = contigs
         self.reference = reference
+        assert job.use.role != "score"
         self.rows = Rows(job.file, job.source, job.format, job.use.role, dict(job.use.fields))
         own_contigs = job.chain.old_contigs() if job.chain else contigs
         advice = f"{USE_LIFTOVER}; if only its last bins overrun, set clip = true"
