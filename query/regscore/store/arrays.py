@@ -115,8 +115,11 @@ class Array:
 
     def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The chunks with these ascending numbers. Each is valid only until the next."""
-        if len(numbers) <= 2 or self.dtype.hasobject:
+        if len(numbers) <= 2:
             return map(self.chunk, numbers)
+        if self.dtype.hasobject:
+            self._load_indexes(numbers)
+            return self._files.map(self.chunk, numbers)
         return self._decode(numbers)
 
     def _check_range(self, start: int, stop: int) -> None:
@@ -167,14 +170,27 @@ class Array:
 
     def _packed(self, numbers: Sequence[int]) -> Iterator[tuple[bytes, int]]:
         """Each chunk's bytes, not yet checked, and the crc32c that they should have."""
+        self._load_indexes(numbers)
         per_shard = self.layout.chunks_per_shard
-        for shard, group in groupby(numbers, lambda number: number // per_shard):
-            name, index = shard_name(self.name, shard), self._index(shard)
-            for spans in self._reads([index[number % per_shard] for number in group]):
-                first = spans[0][0]
-                data = self._files.read(name, first, spans[-1][1])
-                for start, stop, checksum in spans:
-                    yield data[start - first : stop - first], checksum
+        reads = [
+            (shard_name(self.name, shard), spans)
+            for shard, group in groupby(numbers, lambda number: number // per_shard)
+            for spans in self._reads([self._indexes[shard][at % per_shard] for at in group])
+        ]
+        for (_, spans), data in zip(reads, self._files.map(self._read_spans, reads), strict=True):
+            first = spans[0][0]
+            for start, stop, checksum in spans:
+                yield data[start - first : stop - first], checksum
+
+    def _read_spans(self, read: tuple[str, list[tuple[int, int, int]]]) -> bytes:
+        name, spans = read
+        return self._files.read(name, spans[0][0], spans[-1][1])
+
+    def _load_indexes(self, numbers: Sequence[int]) -> None:
+        """Fetch the indexes that these chunks need together, not each when its turn comes."""
+        per_shard = self.layout.chunks_per_shard
+        shards = {number // per_shard for number in numbers}
+        list(self._files.map(self._index, sorted(shards.difference(self._indexes))))
 
     def _reads(self, spans: list[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
         """Neighbouring chunks, grouped so that each group is one read."""

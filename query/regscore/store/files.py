@@ -1,18 +1,25 @@
-"""The bytes of a database's files, from a folder or a web server."""
+"""The bytes of a database's files, from a folder, a web server or an object store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from regscore.errors import StoreError
-from regscore.io.urls import is_url
+from regscore.io.urls import public_name, scheme_of
 
 BLOCK_SIZE = 1 << 20
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class MissingFileError(StoreError):
     """A file of the database is not there."""
+
+
+class RefusedError(MissingFileError):
+    """Access was refused. A bucket that may not be listed says the same of a missing file."""
 
 
 class Files(Protocol):
@@ -21,7 +28,7 @@ class Files(Protocol):
     gap: int
 
     def below(self, folder: str) -> "Files":
-        """The files of a subfolder, or with `..` of the parent."""
+        """The files of a subfolder."""
 
     def describe(self, name: str) -> str:
         """The file's path or URL, without credentials."""
@@ -31,6 +38,9 @@ class Files(Protocol):
 
     def read(self, name: str, start: int, stop: int) -> bytes:
         """A range of the file; fewer bytes if it ends before `stop`."""
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`map` for a function that reads these files: many calls at once, where that is faster."""
 
 
 class LocalFiles:
@@ -65,10 +75,23 @@ class LocalFiles:
         except OSError as error:
             raise StoreError(f"cannot be read: {error.strerror}", path) from None
 
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        return map(function, items)
+
 
 def files_at(location: str | os.PathLike[str]) -> Files:
-    if isinstance(location, str) and is_url(location):
-        from regscore.store.remote import RemoteFiles
+    if not isinstance(location, str) or not (scheme := scheme_of(location)):
+        return LocalFiles(Path(location).expanduser())
+    if scheme in ("http", "https"):
+        from regscore.store.web import WebFiles
 
-        return RemoteFiles(location)
-    return LocalFiles(Path(location).expanduser())
+        return WebFiles(location)
+    if scheme in ("s3", "gs"):
+        from regscore.store.buckets import BucketFiles
+
+        return BucketFiles(location)
+    raise StoreError(
+        f"a database cannot be read by {scheme}://. Give a folder, or a URL that starts with "
+        "https://, http://, s3:// or gs://",
+        public_name(location),
+    )
