@@ -29,7 +29,13 @@ def _known_kinds(ctx: click.Context, option: click.Parameter, names: list[str]) 
 @click.command(cls=_ListingKinds)
 @database
 @click.argument("kinds", metavar="KIND...", nargs=-1, required=True, callback=_known_kinds)
-@options.output_folder
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),  # unlike other outputs, it may be in DB
+    required=True,
+    help="The folder to write.",
+)
 @click.option(
     "--contig-names",
     "naming",

@@ -53,6 +53,14 @@ def hub_files(store: Store, folder: Path, email: str | None) -> dict[str, str]:
     return texts | {HUB: "\n".join(blocks)}
 
 
+def is_hub_of(store: Store, path: Path) -> bool:
+    """Whether a hub.txt is an export of a database of this name, with no track of anyone else's."""
+    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+    tracks = [line.split()[-1] for line in lines if line.split()[:1] == ["track"]]
+    is_named = f"descriptionUrl {store.about.name}.about.html" in lines
+    return is_named and bool(tracks) and all(track.startswith("regscore_") for track in tracks)
+
+
 def _one_line(text: str) -> str:
     """Text that cannot end a setting, continue onto the next, or be markup in a browser."""
     return " ".join(

@@ -7,13 +7,12 @@ from regscore import pages
 from regscore.genome.assembly import ucsc_assembly
 from regscore.genome.contigs import Contigs
 from regscore.io.atomic import replacing
+from regscore.io.layout import DOWNLOADS, HUB_FOLDER, PAGE
 from regscore.store import Store
 from regscore_builder.export.exporter import identity
 from regscore_builder.export.kinds import KINDS
 
 _PACKAGE = "regscore_builder.export"
-DOWNLOADS, HUB_FOLDER, PAGE = "downloads", "hub", "index.html"
-
 
 DESCRIPTIONS = {end: about for kind in KINDS.values() for end, about in kind.files.items()} | {
     "bcftools.sh": "Runs bcftools annotate",
@@ -71,7 +70,7 @@ def write_download_page(store: Store, release: Path) -> str:
         hub=(release / HUB_FOLDER).is_dir(),
         report=any(release.glob("report/report.html")),
     )
-    with replacing(release / PAGE) as temporary:
+    with replacing(release / PAGE, in_database=True) as temporary:
         temporary.write_text(text, encoding="utf-8")
     return PAGE
 

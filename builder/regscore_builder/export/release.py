@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +12,23 @@ import numpy as np
 
 from regscore.errors import InputError, LimitError
 from regscore.genome.contigs import to_loci
-from regscore.io.atomic import flush_to_disk, link_or_copy, partial_path, remove
-from regscore.io.checksums import write_checksums
+from regscore.io.atomic import flush_to_disk, keep_access, link_or_copy, partial_path, remove
+from regscore.io.checksums import is_ours, read_checksums, sha256_of, write_checksums
+from regscore.io.layout import (
+    CHECKSUMS,
+    DOWNLOADS,
+    HUB_FOLDER,
+    MANIFEST,
+    PAGE,
+    STORE_FOLDER,
+    check_output,
+    resolved,
+)
 from regscore.store import Store
-from regscore.store.manifest import STORE_FOLDER
-from regscore_builder.export.hub import HUB, hub_files
+from regscore_builder.export.hub import HUB, hub_files, is_hub_of
 from regscore_builder.export.kinds import KINDS, Request, naming_of
 from regscore_builder.export.naming import renamed, simplest
-from regscore_builder.export.pages import DOWNLOADS, HUB_FOLDER, settings_of, write_download_page
+from regscore_builder.export.pages import settings_of, write_download_page
 from regscore_builder.export.writing import Content, write_contents
 from regscore_builder.runtime.work import Work
 from regscore_builder.runtime.workers import Workers
@@ -27,6 +37,7 @@ log = logging.getLogger(__name__)
 
 MAX_CONTIG_FILES = 1000
 INDEXES = (".tbi", ".csi")
+_NOT_OURS = "this was not exported from this database. Move it away, or export to another folder"
 
 
 def export_release(folder: Path, workers: Workers, work: Work | None = None) -> None:
@@ -42,15 +53,47 @@ def export_release(folder: Path, workers: Workers, work: Work | None = None) -> 
 
 def export(store: Store, request: Request, output: Path, workers: Workers) -> None:
     """Export into `output`. If that is the store's own release, the files join it."""
-    output = output.resolve()
+    output = resolved(output)
     root = output.parent if output.name in (DOWNLOADS, HUB_FOLDER) else output
     if Path(store.files.describe("")) == root / STORE_FOLDER:
+        if (root / PAGE).exists() and not is_ours(root, PAGE):
+            raise InputError(_NOT_OURS, root / PAGE)
+        _check_hub(store, request, root / HUB_FOLDER)
         names = _export(store, request, _Places(root, DOWNLOADS, HUB_FOLDER), workers)
         write_checksums(root, [*names, write_download_page(store, root)])
-    elif (root / STORE_FOLDER).exists() or STORE_FOLDER in output.parts:
-        raise InputError("this belongs to a database. Export to another folder", output)
     else:
+        check_output(output / CHECKSUMS)
+        _check_hub(store, request, output)
         write_checksums(output, _export(store, request, _Places(output, "", ""), workers))
+
+
+def keep_exports(staged: Path, output: Path) -> None:
+    """Add to a new release what was exported into the last one, if their stores are the same."""
+    listed, manifest = read_checksums(output), f"{STORE_FOLDER}/{MANIFEST}"
+    if listed.get(manifest) != sha256_of(staged / manifest):
+        return
+    added = defaultdict(list)  # a file goes with its index, or not at all
+    for name in listed:
+        if name.startswith((f"{DOWNLOADS}/", f"{HUB_FOLDER}/")) and ".." not in Path(name).parts:
+            added[name[:-4] if name.endswith(INDEXES) else name].append(name)
+    kept = [
+        name
+        for data, names in added.items()
+        if not (staged / data).exists()
+        and all((output / n).is_file() and sha256_of(output / n) == listed[n] for n in names)
+        for name in names
+    ]
+    for name in kept:
+        link_or_copy(output / name, staged / name)
+    if kept:
+        write_download_page(Store(staged), staged)
+
+
+def _check_hub(store: Store, request: Request, folder: Path) -> None:
+    """Every other file is named after its database, but any hub is called hub.txt."""
+    hub = folder / HUB
+    if "hub" in request.kinds and hub.exists() and not is_hub_of(store, hub):
+        raise InputError(_NOT_OURS, hub)
 
 
 @dataclass(frozen=True)
@@ -133,6 +176,7 @@ def _move_into_place(staged: Path, root: Path) -> list[str]:
     paths = [path.relative_to(staged) for path in staged.rglob("*") if path.is_file()]
     for path in paths:
         flush_to_disk(staged / path)
+        keep_access(root / path, staged / path)
         (root / path).parent.mkdir(exist_ok=True)
     # An old index would silently give no rows of new data, so it goes first. The hub comes last.
     paths.sort(key=lambda path: (path.name == HUB, path))

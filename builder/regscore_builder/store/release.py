@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,26 +10,21 @@ from pathlib import Path
 
 from regscore.errors import InputError, StoreError
 from regscore.inspect.verify import verify
-from regscore.io.atomic import PARTIAL, flush_to_disk, partial_path, remove
-from regscore.io.checksums import CHECKSUMS, parse_checksums, write_checksums
-from regscore.store.manifest import MANIFEST, STORE_FOLDER
+from regscore.io.atomic import PARTIAL, flush_to_disk, keep_access, partial_path, remove
+from regscore.io.checksums import is_ours, read_checksums, write_checksums
+from regscore.io.layout import CHECKSUMS, MANIFEST, STORE_FOLDER, check_output
 from regscore_builder.runtime.work import Work, work_beside
 
+log = logging.getLogger(__name__)
+
 LOCK = "regscore.lock"
+_NAMES_SHOWN = 12
 _FILE_MANAGER_LITTER = {".DS_Store", "Thumbs.db"}
 
 
-def _foreign_files(output: Path) -> list[Path]:
-    """Files that replacing the folder would lose: those that no checksum list of ours names."""
-    files = [path for path in output.rglob("*") if path.is_symlink() or not path.is_dir()]
-    store = output / STORE_FOLDER
-    if not (store / "regions" / "offset").is_dir():
-        return files
-    ours = set()
-    for listing in (path for path in files if path.name == CHECKSUMS):
-        names = parse_checksums(listing.read_text(encoding="utf-8", errors="replace"))
-        ours |= {listing, *(listing.parent / name for name in names)}
-    return [path for path in files if path not in ours and not path.is_relative_to(store)]
+def files_in(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def _refuse_foreign(output: Path) -> None:
@@ -37,19 +33,19 @@ def _refuse_foreign(output: Path) -> None:
     if os.path.ismount(output) or Path.cwd().is_relative_to(output):
         message = "a mount point or the current folder cannot be replaced. Name a folder inside it"
         raise InputError(message, output)
-    foreign = [path for path in _foreign_files(output) if path.name not in _FILE_MANAGER_LITTER]
-    if foreign:
-        raise InputError(
-            f"the folder holds {min(foreign).relative_to(output)}, which is not part of a regscore "
-            "database and would be lost. Move it away, or choose another folder",
-            output,
-        )
+    for name in files_in(output):
+        if not is_ours(output, name) and Path(name).name not in _FILE_MANAGER_LITTER:
+            raise InputError(
+                f"the folder holds {name}, which is not part of a regscore database and would be "
+                "lost. Move it away, or choose another folder",
+                output,
+            )
 
 
 @contextmanager
 def claim(output: Path) -> Iterator[Work]:
     """Hold the right to write `output`. The lock ends with the process, however that ends."""
-    output = output.resolve()
+    output = check_output(output)
     _refuse_foreign(output)
     work = work_beside(output)
     work.folder.mkdir(parents=True, exist_ok=True)
@@ -87,12 +83,17 @@ def _exchange(first: Path, second: Path) -> bool:
 def publish(staged: Path, output: Path) -> None:
     """Make the folder `staged` the output. The old release is deleted only after that."""
     output = output.resolve()
-    files = [path.relative_to(staged) for path in staged.rglob("*") if path.is_file()]
-    others = [path.as_posix() for path in files if path.parts[0] not in (STORE_FOLDER, CHECKSUMS)]
+    others = [n for n in files_in(staged) if n.partition("/")[0] not in (STORE_FOLDER, CHECKSUMS)]
     write_checksums(staged, [f"{STORE_FOLDER}/{MANIFEST}", *others])  # the manifest lists the store
     for path in [*staged.rglob("*"), staged]:
         flush_to_disk(path)
+        keep_access(output / path.relative_to(staged), path)
     _refuse_foreign(output)  # something may have been saved there during a long build
+    if gone := [name for name in read_checksums(output) if not (staged / name).exists()]:
+        log.warning(
+            "The old release's %s went with it. `regscore export` makes such files anew",
+            ", ".join(gone[:_NAMES_SHOWN]) + ", ..." * (len(gone) > _NAMES_SHOWN),
+        )
     # The swap leaves the old release at the staging folder's path. Renaming that folder first keeps
     # a later run from mistaking the old release for its own unfinished one.
     outgoing = staged.rename(partial_path(staged))
