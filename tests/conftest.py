@@ -14,6 +14,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("regscore.store.web.RETRY_WAITS", (0, 0, 0))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Public data that may lie beside the checkout. It is not part of the project."""

@@ -87,15 +87,18 @@ def serving(folder, ranges=True):
     """Serve a folder on loopback.
 
     Yields `url`, `requests` (each path, with the bytes sent) and `drop`: paths added to that set
-    are cut off half way.
+    are cut off half way. `intercept` sees each request's handler first, and returns True if it
+    answered.
     """
-    site = SimpleNamespace(requests=[], drop=set())
+    site = SimpleNamespace(requests=[], drop=set(), intercept=lambda handler: False)
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def do_GET(self):
+            if site.intercept(self):
+                return
             name = unquote(urlsplit(self.path).path).lstrip("/")
             path = Path(folder, name)
             if not path.is_file():
@@ -125,7 +128,10 @@ def serving(folder, ranges=True):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128  # the default stalls concurrent connections for a second each
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         server.handle_error = lambda *arguments: None  # a client may hang up
         site.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
