@@ -1,6 +1,8 @@
 """From a recipe's features to their values at any positions."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,7 @@ from regscore.genome.intervals import Intervals
 from regscore_builder.features.records import reduce_feature
 from regscore_builder.ops.operands import Operands
 from regscore_builder.ops.table import OPS
+from regscore_builder.ops.windows import Window, fill_windows
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.features import NOT_VALUE_KEYS, Feature
 from regscore_builder.runtime.work import Work, key_of
@@ -51,12 +54,36 @@ class Annotator:
         return self.keys[name]
 
     def fill(self, name: str, intervals: Intervals, out: NDArray[np.float32]) -> None:
-        """Write the feature at each position of sorted, disjoint intervals.
+        self.fill_each({name: out}, intervals)
+
+    def fill_each(self, outs: Mapping[str, NDArray[np.float32]], intervals: Intervals) -> None:
+        """Write the named features at each position of sorted, disjoint intervals.
 
         A numeric `missing` is applied, and NaN is left otherwise. The allele is a transition.
+        A signal is read once for all the windows on it.
         """
-        if not len(out):
+        if not intervals.size:
             return
+        on_one_signal = defaultdict(list)
+        for name, out in outs.items():
+            feature = self.features[name]
+            if feature.rule.reads == "signal":
+                signal = (*feature.sources, feature.field, feature.across, feature.fill_value)
+                on_one_signal[signal].append(name)
+            else:
+                self._apply_op(name, intervals, out)
+        for first, *others in on_one_signal.values():
+            if others or self.features[first].flank:
+                windows = [
+                    Window(self.features[name].flank_bases, self.features[name].window, outs[name])
+                    for name in (first, *others)
+                ]
+                read = partial(self._apply_op, first)
+                fill_windows(read, windows, self.inputs.contigs, intervals)
+            else:
+                self._apply_op(first, intervals, outs[first])
+
+    def _apply_op(self, name: str, intervals: Intervals, out: NDArray[np.float32]) -> None:
         feature = self.features[name]
         if feature.rule.fill is None:
             return self._steps(name).fill(intervals, out)  # `missing` is in the steps
@@ -65,7 +92,7 @@ class Annotator:
             self.inputs.reference.bases,
             [signal.values for signal in self.signals(name)],
             partial(self._steps, name),
-            feature.flank,
+            feature.flank_bases,
             feature.across,
             feature.fill_value,
         )
@@ -101,8 +128,7 @@ class Annotator:
     def _rows_at(self, loci: NDArray[np.int64]) -> NDArray[np.float32]:
         intervals = Intervals.at(loci).merged()
         rows = np.empty((len(self.features), len(loci)), np.float32)
-        for name, row in zip(self.features, rows, strict=True):
-            self.fill(name, intervals, row)
+        self.fill_each(dict(zip(self.features, rows, strict=True)), intervals)
         self.inputs.check_unchanged()  # or a model of new values would be kept under the old key
         return rows
 

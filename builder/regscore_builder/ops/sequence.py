@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.genome.contigs import contig_of, to_loci
-from regscore.genome.intervals import Intervals, Regions
+from regscore.genome.intervals import Intervals
+from regscore_builder.ops.flanks import mask_of, read_with_flanks
 from regscore_builder.ops.operands import Operands
 
 A, C, G, T = b"ACGT"
@@ -45,18 +45,5 @@ def _with_flanks(
 
     The mask picks the intervals' own positions out of `bases[flank:-flank]`.
     """
-    wide = Regions.of(Intervals(intervals.starts - flank, intervals.ends + flank).merged())
-    contigs = np.unique(contig_of(intervals.starts))
-    inside = wide.intersect(
-        Intervals(to_loci(contigs, 0), to_loci(contigs, operands.contigs.lengths[contigs]))
-    )
-    bases = np.full(wide.size, ord("N"), np.uint8)
-    bases[_mask(wide, inside)] = operands.bases(inside)
-    return bases, _mask(wide, intervals)[flank : wide.size - flank]
-
-
-def _mask(regions: Regions, part: Intervals) -> NDArray[np.bool_]:
-    first = regions.locate(part.starts)
-    edges = np.column_stack([first, first + part.lengths]).ravel()
-    lengths = np.diff(edges, prepend=0, append=regions.size)
-    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    wide, bases = read_with_flanks(operands.bases, ord("N"), operands.contigs, intervals, flank)
+    return bases, mask_of(wide, intervals)[flank : wide.size - flank]

@@ -29,6 +29,7 @@ class Op:
     takes: Set[str] = frozenset()
     reduce: Callable[[pl.DataFrame], Steps] | None = None
     fill: Callable[[Operands, Intervals, Values], None] | None = None
+    flank: int = 0  # where the recipe gives none
 
 
 def _fill_value(operands: Operands, intervals: Intervals, out: Values) -> None:
@@ -50,7 +51,7 @@ _RECORDS = {"where", "across", "best"}
 _NUMBERS = _RECORDS | {"table", "summary"}
 
 OPS = {
-    "value": Op("signal", _SOURCE, {"field", "across"}, fill=_fill_value),
+    "value": Op("signal", _SOURCE, {"field", "across", "flank", "window"}, fill=_fill_value),
     "overlap": Op("numbers", _SOURCE, {"where", "across"}, records.overlap),
     "count": Op("numbers", _SOURCE, _RECORDS, records.count),
     "max": Op("numbers", _FIELD, _NUMBERS, records.highest),
@@ -63,6 +64,6 @@ OPS = {
         "gene_table", _SOURCE, {"field", "summary", "where", "among"}, nearest.nearest_value
     ),
     "cpg": Op("reference", fill=sequence.fill_cpg),
-    "gc": Op("reference", takes={"flank"}, fill=sequence.fill_gc),
+    "gc": Op("reference", takes={"flank"}, fill=sequence.fill_gc, flank=50),
     "allele": Op("nothing", fill=_fill_allele),
 }

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, ValidationInfo, field_validator, model_validator
 
 from regscore_builder.ops.table import OPS, Op
+from regscore_builder.ops.windows import WindowKind
 from regscore_builder.recipe.section import Section, Where, one_of
 from regscore_builder.steps.across import Across
 
@@ -42,8 +43,10 @@ class Feature(Section):
     """How the columns that `field` spans become one number for each row."""
     among: Literal["table", "all"] = "table"
     """Whether `nearest_gene` looks only at the genes of its table, or at all in the gene model."""
-    flank: int = Field(default=50, ge=0, le=10_000)
-    """The bases on each side that `gc` counts."""
+    flank: int | None = Field(default=None, ge=0, le=10_000)
+    """The bases on each side that count too: 50 for `gc` and 0 for `value`, unless given."""
+    window: WindowKind = "mean"
+    """What `value` takes of the values within `flank`."""
     across: Across | None = None
     """Apply `op` to each file and combine the results. Files are otherwise pooled."""
     missing: FiniteFloat | Literal["median", "keep"] | None = None
@@ -54,6 +57,10 @@ class Feature(Section):
     @property
     def rule(self) -> Op:
         return OPS[self.op]
+
+    @property
+    def flank_bases(self) -> int:
+        return self.rule.flank if self.flank is None else self.flank
 
     @property
     def sources(self) -> list[str]:
@@ -92,12 +99,21 @@ class Feature(Section):
             uses += [FieldUse(source, "gene", False) for source in self.source_names()]
         return list(dict.fromkeys(uses))
 
+    @field_validator("flank")
+    @classmethod
+    def _omit_default(cls, flank: int | None, info: ValidationInfo) -> int | None:
+        """A saved model knows a feature by its keys, and stating the default must not differ."""
+        op = OPS.get(info.data.get("op", ""))
+        return None if op and flank == op.flank else flank
+
     @model_validator(mode="after")
     def _fits_its_op(self) -> Self:
         needed, taken = self.rule.needs, self.rule.needs | self.rule.takes
         given = set(self.model_dump(exclude_defaults=True)) - {"op", "missing", *NOT_VALUE_KEYS}
         problems = [f"op '{self.op}' needs '{key}'" for key in needed if not getattr(self, key)]
         problems += [f"op '{self.op}' takes no '{key}'. Remove it" for key in given - taken]
+        if "window" in self.model_fields_set & taken and not self.flank:
+            problems.append("'window' needs a 'flank', the number of bases on each side")
         if len(set(self.sources)) < len(self.sources):
             problems.append("'source' names a source twice")
         if self.op == "shared" and len(self.sources) == 1:

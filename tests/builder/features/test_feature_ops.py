@@ -12,6 +12,7 @@ import pytest
 from regscore.errors import InputError
 from regscore.genome.contigs import to_loci
 from regscore.genome.intervals import Intervals
+from regscore_builder.ops import windows
 from regscore_builder.steps import across
 from support import needs
 from tiny import (
@@ -259,6 +260,42 @@ def test_values_across_bigwigs(tmp_path, monkeypatch, count, cells):
     assert_same(filled(annotator, "pooled"), np.nan_to_num(np.fmax.reduce(tracks), nan=-9))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_windows_equal_their_twin_however_positions_are_asked_for(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(windows, "BASES_AT_ONCE", [1, 25, 1 << 22, 1 << 22][seed])
+    rng = random.Random(seed)
+    known = {place: float(np.float32(rng.gauss(0, 3))) for place in POSITIONS if rng.random() < 0.8}
+    known = {place: value for place, value in known.items() if not 20 <= place[1] < 35}
+    known["chr1", 3] = float(np.float32(1e30))  # must not disturb the means beyond its reach
+    rows = sorted((chrom, at, at + 1, repr(value)) for (chrom, at), value in known.items())
+    track = write_table(tmp_path / "track.bedGraph", rows, header=None)
+    features = {"base": {}, "filled": {"flank": 2, "missing": 0}}
+    for flank in (1, 5, 60):
+        features |= {f"{how}{flank}": {"flank": flank, "window": how} for how in ("mean", "max")}
+    features = {name: keys | {"op": "value", "source": "s"} for name, keys in features.items()}
+    annotator = annotator_of(tmp_path, {"s": track}, features)
+
+    def twin(feature, chrom, position):
+        near = [p for p in range(LENGTHS[chrom]) if abs(p - position) <= feature.get("flank", 0)]
+        values = [known.get((chrom, p), feature.get("missing")) for p in near]
+        return combined(feature.get("window", "mean"), values)
+
+    whole = annotator.at(WHOLE.loci(), 0)
+    assert_same(whole, [[twin(each, *place) for each in features.values()] for place in POSITIONS])
+    for count in (1, 4, 60):
+        picks = rng.sample(range(len(POSITIONS)), count)
+        np.testing.assert_array_equal(annotator.at(WHOLE.loci()[picks], 0), whole[picks])
+    for column, name in enumerate(features):
+        np.testing.assert_array_equal(filled(annotator, name), whole[:, column])
+
+
+def test_keys_that_leave_the_values_alone_leave_the_work_key_alone(tmp_path):
+    plain = {"op": "gc"}
+    features = {"plain": plain, "stated": plain | {"flank": 50, "monotone": 1, "group": "bases"}}
+    annotator = annotator_of(tmp_path, {}, features | {"narrow": plain | {"flank": 0}})
+    assert annotator.key("plain") == annotator.key("stated") != annotator.key("narrow")
+
+
 def test_the_allele_column_follows_each_variant(tmp_path):
     track = write_table(tmp_path / "t.bed", [("chr2", 5, 6)], header=None)
     features = {"near": {"op": "overlap", "source": "t"}, "kind": {"op": "allele"}}
@@ -303,6 +340,8 @@ def test_a_key_changes_only_with_what_the_feature_depends_on(tmp_path):
         ({"op": "maximum"}, "Did you mean 'max'"),
         ({"op": "max", "source": "t"}, "needs 'field'"),
         ({"op": "cpg", "missing": 1e39}, "within 3.4e"),
+        ({"op": "value", "source": "t", "window": "max"}, "needs a 'flank'"),
+        ({"op": "count", "source": "t", "flank": 5}, "takes no 'flank'"),
         ({"op": "allele"}, "only one can have"),
         ({"op": "overlap"}, "needs 'source'"),
         ({"op": "count", "source": "t", "field": "score"}, "takes no 'field'"),
