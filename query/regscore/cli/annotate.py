@@ -35,7 +35,10 @@ def command(
 
     store = Store(database)
     given, name = (sys.stdin.buffer, "stdin") if source == "-" else (source, source)
-    with result_stream(output, [Path(source)]) as stream, open_variants(given, name) as file:
+    with (
+        result_stream(output, [Path(source)], packs=False) as stream,
+        open_variants(given, name) as file,
+    ):
         counts = annotate(store, file, stream, format or format_for(output, file), assembly)
     log = logging.getLogger(__name__)
     log.info(f"{counts.total():,} ALT alleles against {store.about.title}")

@@ -8,6 +8,17 @@ INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
 
+
+def _column_map(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str] | None:
+    if text is None:
+        return None
+    pairs = [[word.strip() for word in pair.partition("=")] for pair in text.split(",")]
+    mapped = {field.lower(): title for field, _, title in pairs if field and title}
+    if len(mapped) < len(pairs):
+        raise click.BadParameter("name each field once, as in chrom=CHR,pos=BP,ref=A2,alt=A1")
+    return mapped
+
+
 database = click.argument("database", metavar="DB")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 assembly = click.option(
@@ -19,4 +30,18 @@ output_file = click.option(
 variants = click.argument("source", metavar="IN", type=click.Path(dir_okay=False, allow_dash=True))
 hgnc = click.option(
     "--hgnc", type=INPUT_FILE, help="HGNC's table, for previous symbols and aliases."
+)
+columns = click.option(
+    "--columns",
+    metavar="FIELD=NAME,...",
+    callback=_column_map,
+    help="A table's columns, by name or number, where its header is not understood: "
+    "chrom=CHR,pos=BP,ref=A2,alt=A1 for variants, or chrom, start and end for regions.",
+)
+beside = click.option(
+    "--with",
+    "beside",
+    metavar="DB",
+    multiple=True,
+    help="Add another database's score, percentile and status, after its name. Repeatable.",
 )

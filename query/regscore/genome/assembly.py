@@ -12,19 +12,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from regscore.errors import AssemblyError
-from regscore.genome.contigs import HUMAN, Contigs, is_mitochondrial
+from regscore.genome.contigs import HUMAN, Contigs, is_mitochondrial, plain_name
 from regscore.genome.intervals import Int64s
 from regscore.genome.texts import Flags
 
-MIN_CHECKED = 20
+MIN_DIFFERING = 3  # one or two may be slips of the pen, and each gets its own status
 MAX_MISMATCH_SHARE = 0.1
 WRONG_ASSEMBLY = "Is the file from another assembly?"
 _ASSEMBLY_SYNONYMS = {
-    **dict.fromkeys(["grch37", "b37", "hs37", "hs37d5"], "hg19"),
-    **dict.fromkeys(["grch38", "b38", "hs38"], "hg38"),
+    **dict.fromkeys(["grch37", "b37", "hs37", "hs37d5", "g1k_v37", "assembly19"], "hg19"),
+    **dict.fromkeys(["grch38", "b38", "hs38", "assembly38"], "hg38"),
     "grcm38": "mm10",
     "grcm39": "mm39",
+    **dict.fromkeys(["ncbi36", "b36"], "hg18"),
+    "chm13": "hs1",
 }
+_ASSEMBLY_WORD = re.compile(
+    rf"(?<![a-z0-9])({'|'.join([*_ASSEMBLY_SYNONYMS, 'hg18|hg19|hg38|mm9|mm10|mm39'])})(?![0-9])"
+)
 
 
 def ucsc_assembly(name: str) -> str:
@@ -34,6 +39,21 @@ def ucsc_assembly(name: str) -> str:
 
 def same_assembly(first: str, second: str) -> bool:
     return ucsc_assembly(first).lower() == ucsc_assembly(second).lower()
+
+
+def assembly_named_in(text: str) -> str | None:
+    """UCSC's name for the one assembly that some text, such as a FASTA's path, mentions."""
+    for part in (re.split(r"[/\\]", text)[-1], text):  # a file's name outranks its folders'
+        names = {ucsc_assembly(word) for word in _ASSEMBLY_WORD.findall(part.lower())}
+        if names:
+            return names.pop() if len(names) == 1 else None
+    return None
+
+
+def assembly_of_length(name: str, length: int) -> str | None:
+    """The human assembly in which this chromosome has this length."""
+    _, *lengths = HUMAN.get(plain_name(name), [0])
+    return dict(zip(lengths, ("hg19", "hg38"), strict=False)).get(length)
 
 
 def check_assembly(contigs: Contigs, assembly: str, path: str | os.PathLike[str]) -> None:
@@ -114,9 +134,10 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.checked + other.checked, self.differing + other.differing)
 
-    def doubt(self, advice: str, at_least: int = MIN_CHECKED) -> str | None:
-        """Why the variants cannot be trusted, if so."""
-        if self.checked < at_least or self.differing <= MAX_MISMATCH_SHARE * self.checked:
+    def doubt(self, advice: str, at_least: int = 0) -> str | None:
+        """Why the variants cannot be trusted, if so, once `at_least` so many are checked."""
+        is_many = self.differing > max(MIN_DIFFERING - 1, MAX_MISMATCH_SHARE * self.checked)
+        if self.checked < at_least or not is_many:
             return None
         return (
             f"{self.differing:,} of {self.checked:,} checked REF alleles differ from the "

@@ -54,6 +54,8 @@ _MITOCHONDRIAL = {
     **dict.fromkeys(["MT", "NC_012920", "NC_012920.1"], MITOCHONDRION),
     **dict.fromkeys(["NC_001807", "NC_001807.4"], OLD_MITOCHONDRION),
 }
+# PLINK numbers the other human chromosomes on from 22, and keeps X's pseudoautosomal part apart.
+_PLINK_CODES = {"24": "Y", "26": "MT", **dict.fromkeys(["23", "25", "XY", "PAR1", "PAR2"], "X")}
 
 
 def to_loci(contig: ArrayLike, position: ArrayLike) -> NDArray[np.int64]:
@@ -153,6 +155,8 @@ class Contigs:
             return self._exact[name]
         # The stem goes first: a genome may hold both chrM and chrMT, and MT means the second.
         by_stem, by_key = self._aliases
+        if _stem(name) in _PLINK_CODES and by_stem.keys().isdisjoint(_PLINK_CODES):
+            name = _PLINK_CODES[_stem(name)]
         index = by_stem.get(_stem(name), by_key.get(_alias_key(name), -1))
         return -1 if index < 0 or _is_other_version(name, self.lengths[index]) else index
 

@@ -10,7 +10,7 @@ from regscore.errors import InputError, LimitError
 from regscore.genome.bases import UPPER
 from regscore.genome.contigs import to_loci
 from regscore.genome.intervals import Int64s, expand
-from regscore.genome.texts import Texts, first_set
+from regscore.genome.texts import Flags, Texts, first_set
 from regscore.limits import MAX_ALLELE_LENGTH, MAX_CONTIG_LENGTH
 
 # Past the end of any contig, yet short of the next one's loci.
@@ -54,6 +54,12 @@ class Variants:
     def loci(self) -> Int64s:
         """The first REF base of each site. Unknown contigs lie below zero, where no region does."""
         return to_loci(self.contigs, np.minimum(self.positions, FAR) - 1)
+
+    @property
+    def unplaced(self) -> Flags:
+        """The sites that were given no coordinates, which is written as no contig and 0."""
+        unplaced: Flags = (self.contigs < 0) & (self.positions == 0)
+        return unplaced
 
     @cached_property
     def alt_counts(self) -> Int64s:

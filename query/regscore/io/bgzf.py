@@ -1,8 +1,10 @@
 """BGZF, the blocked gzip of VCF and tabix files, on libdeflate, which releases the GIL."""
 
+import io
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from typing import IO, Any, BinaryIO
 
 import deflate
 
@@ -27,6 +29,23 @@ def compress(data: bytes | memoryview, level: int = 1) -> bytes:
         footer = _FOOTER.pack(deflate.crc32(block), len(block))
         parts += [_HEADER, last_byte.to_bytes(2, "little"), packed, footer]
     return b"".join(parts)
+
+
+@contextmanager
+def packing(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A stream that compresses into `file`. After an error the end marker is left out."""
+
+    class Blocks(io.RawIOBase):
+        def writable(self) -> bool:
+            return True
+
+        def write(self, data: Any) -> int:
+            file.write(compress(data))
+            return len(data)
+
+    with io.BufferedWriter(Blocks(), 16 * BLOCK_SIZE) as stream:
+        yield stream
+    file.write(EOF)
 
 
 def is_bgzf(head: bytes) -> bool:

@@ -12,13 +12,18 @@ from typing import IO, TYPE_CHECKING, cast
 from regscore.errors import InputError
 from regscore.genome.gene_names import GENE_SEPARATOR
 from regscore.io.atomic import replacing
+from regscore.io.formats import format_of, is_packed
+from regscore.io.tsv import frame_csv, frame_tsv
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 @contextmanager
-def result_stream(output: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
+def result_stream(
+    output: Path | None, inputs: Iterable[Path], packs: bool = True
+) -> Iterator[IO[bytes]]:
+    """A name that ends in .gz gets BGZF, unless `packs` is off because the caller makes it."""
     if output is None or str(output) == "-":
         # Under PYTHONUNBUFFERED stdout is raw, and a raw write may drop bytes without an error.
         stream = io.BufferedWriter(cast(io.RawIOBase, sys.stdout.buffer))
@@ -32,7 +37,52 @@ def result_stream(output: Path | None, inputs: Iterable[Path]) -> Iterator[IO[by
             "this is an input, and would be overwritten; choose another output", output
         )
     with replacing(output) as temporary, temporary.open("wb") as file:
-        yield file
+        if packs and is_packed(output):
+            from regscore.io import bgzf
+
+            with bgzf.packing(file) as packed:
+                yield packed
+        else:
+            yield file
+
+
+def write_table(
+    frames: Iterable[pl.DataFrame],
+    output: Path | None,
+    inputs: Iterable[Path],
+    chosen: str | None = None,
+) -> None:
+    """Write one or more frames of the same columns, in the format that `format_of` gives."""
+    format = format_of(output, chosen=chosen)
+    with result_stream(output, inputs) as stream:
+        stream.writelines(table_parts(frames, format))
+
+
+def table_parts(frames: Iterable[pl.DataFrame], format: str) -> Iterator[bytes]:
+    """The bytes of a table in one of `TABLE_FORMATS`."""
+    if format == "json":
+        return json_array(map(json_rows, frames))
+    if format == "parquet":
+        return _parquet(frames)
+    write = frame_csv if format == "csv" else frame_tsv
+    return (write(frame, header=number == 0) for number, frame in enumerate(frames))
+
+
+def _parquet(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """polars cannot append to Parquet, so the frames wait on disk, not in memory."""
+    import tempfile
+
+    import polars as pl
+
+    with tempfile.TemporaryDirectory() as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            parts.append(Path(folder, str(number)))
+            frame.write_parquet(parts[-1], compression="lz4")
+        whole = Path(folder, "whole")
+        pl.scan_parquet(parts, glob=False).sink_parquet(whole)
+        with whole.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def json_array(parts: Iterable[bytes]) -> Iterator[bytes]:

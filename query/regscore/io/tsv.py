@@ -1,4 +1,4 @@
-"""Result tables as TSV: a header, a dot for a missing value, and text that stays text."""
+"""Result tables as TSV and CSV: a header, a dot for a missing value, and text that stays text."""
 
 from __future__ import annotations
 
@@ -14,13 +14,42 @@ if TYPE_CHECKING:
 
 DECIMALS = 4  # of scores and percentiles
 
-# A spreadsheet would run these as formulas, also behind a quote. A lone sign or a number is safe.
-_FORMULA_STARTS = '=+-@"'
-_HARMLESS = r"^[-+]?(?:[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)?$"
+# A spreadsheet would run these as formulas, also behind a quote. A number is safe, and so is a
+# string of signs, such as METAL's directions of effect: neither can name a function or a cell.
+FORMULA_STARTS = '=+-@"'
+HARMLESS = (
+    r"^[-+](?:[-+?0]*|(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?|(?i:inf|infinity|nan))$"
+)
 
 
 def frame_tsv(frame: pl.DataFrame, header: bool = True) -> bytes:
     """Scores and percentiles get fixed decimals; float32 features their shortest exact text."""
+    return row_tsv(frame.columns) * header + tsv_lines(escape_formulas(frame))
+
+
+def tsv_lines(frame: pl.DataFrame) -> bytes:
+    """The rows of a frame whose text is already safe."""
+    text = io.BytesIO()
+    _with_decimals(frame).write_csv(
+        text,
+        separator="\t",
+        include_header=False,
+        null_value=".",
+        quote_style="never",
+        float_precision=DECIMALS,
+    )
+    return text.getvalue()
+
+
+def frame_csv(frame: pl.DataFrame, header: bool = True) -> bytes:
+    """As `frame_tsv`, but a missing value is empty, as readers of CSV expect."""
+    text = io.BytesIO()
+    frame = _with_decimals(escape_formulas(frame)).rename(_escaped)
+    frame.write_csv(text, include_header=header, float_precision=DECIMALS)
+    return text.getvalue()
+
+
+def _with_decimals(frame: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
     # Decimals are written several times faster than floats of fixed precision.
@@ -29,17 +58,12 @@ def frame_tsv(frame: pl.DataFrame, header: bool = True) -> bytes:
         for column in frame
         if column.dtype == pl.Float64 and (column.abs() < 1e9).all()
     ]
-    frame = escape_formulas(frame).with_columns(*decimals, pl.col(pl.Float32).cast(pl.String))
-    text = io.BytesIO()
-    frame.write_csv(
-        text,
-        separator="\t",
-        include_header=False,
-        null_value=".",
-        quote_style="never",
-        float_precision=DECIMALS,
-    )
-    return row_tsv(frame.columns) * header + text.getvalue()
+    return frame.with_columns(*decimals, pl.col(pl.Float32).cast(pl.String))
+
+
+def _escaped(text: str) -> str:
+    is_formula = text.startswith(tuple(FORMULA_STARTS)) and not re.match(HARMLESS, text)
+    return f"'{text}" if is_formula else text
 
 
 def row_tsv(values: Iterable[Any]) -> bytes:
@@ -52,9 +76,7 @@ def row_tsv(values: Iterable[Any]) -> bytes:
             return f"{value:.{DECIMALS}f}"
         if isinstance(value, tuple):
             value = GENE_SEPARATOR.join(value) or None
-        text = "." if value is None else str(value)
-        is_formula = text.startswith(tuple(_FORMULA_STARTS)) and not re.match(_HARMLESS, text)
-        return f"'{text}" if is_formula else text
+        return _escaped("." if value is None else str(value))
 
     return "\t".join(map(cell, values)).encode(errors="replace") + b"\n"
 
@@ -67,8 +89,8 @@ def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    suspects = column.str.head(1).is_in(list(_FORMULA_STARTS)).arg_true()
-    suspects = suspects.filter(~column.gather(suspects).str.contains(_HARMLESS))
+    suspects = column.str.head(1).is_in(list(FORMULA_STARTS)).arg_true()
+    suspects = suspects.filter(~column.gather(suspects).str.contains(HARMLESS))
     return (
         column.clone().scatter(suspects, "'" + column.gather(suspects)) if len(suspects) else column
     )

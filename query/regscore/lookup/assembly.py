@@ -1,11 +1,43 @@
-"""What scored variants say about their assembly."""
+"""The one check that variants are on a database's assembly, for every interface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regscore.genome.assembly import Evidence
+from regscore.errors import AssemblyError, InputError
+from regscore.genome.assembly import Evidence, past_the_end
+from regscore.genome.bases import IS_BASE
 from regscore.genome.variants import Variants
 from regscore.lookup.alleles import Scores
 from regscore.store import Store
+
+if TYPE_CHECKING:
+    from regscore.lookup.rows import VariantScore
+
+Place = tuple[str, str | None, int | None]  # a site as the user wrote it, its file and its line
+
+
+def check_positions(
+    store: Store, variants: Variants, describe: Callable[[int], Place] | None = None
+) -> None:
+    """Refuse a site that is not on its contig.
+
+    VCF writes a telomere at the position just past the end, or at 0 with no base as REF.
+    """
+    contigs, positions, refs = variants.contigs, variants.positions, variants.refs
+
+    def by_name(site: int) -> Place:
+        return f"{store.contigs.names[contigs[site]]}:{positions[site]}", None, None
+
+    describe = describe or by_name
+    zeros = np.flatnonzero((positions == 0) & (contigs >= 0))
+    for site in zeros[IS_BASE[refs.data[refs.starts[zeros]]]][:1].tolist():
+        place, path, line = describe(site)
+        raise InputError(f"{place} is no base: positions count from 1", path, line)
+    past_the_end(store.contigs, contigs, positions - 1, remedy(store), describe)
 
 
 def evidence_of(store: Store, variants: Variants, scores: Scores) -> Evidence:
@@ -14,6 +46,26 @@ def evidence_of(store: Store, variants: Variants, scores: Scores) -> Evidence:
     return Evidence.of(
         store.contigs, variants.contigs[variants.site[rows]], scores.ref_differs[rows]
     )
+
+
+def check_evidence(
+    store: Store, evidence: Evidence, path: str | None = None, at_least: int = 0
+) -> None:
+    """Refuse variants with many wrong REFs: a quarter of another assembly's SNVs fit by chance."""
+    if doubt := evidence.doubt(remedy(store), at_least):
+        raise AssemblyError(f"{doubt} (for alleles in either order there is --any-order)", path)
+
+
+def check_answers(store: Store, answers: Iterable[VariantScore]) -> None:
+    """`check_evidence` for variants that were scored one at a time."""
+    sites = {
+        (each.chrom, each.pos, each.ref): each.status == "ref_mismatch"
+        for each in answers
+        if each.ref_checked
+    }
+    indices = store.contigs.indices(chrom for chrom, _, _ in sites)
+    differs = np.fromiter(sites.values(), bool)
+    check_evidence(store, Evidence.of(store.contigs, indices, differs))
 
 
 def remedy(store: Store) -> str:

@@ -1,7 +1,7 @@
 """A user's BED file, as intervals of a database's loci."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -17,12 +17,14 @@ _COLUMNS = {"chrom": CHROM, "start": START, "end": END}
 _NAME = Column("text", 4, ("name",), optional=True)
 
 
-def read_bed(store: Store, path: Path) -> Intervals:
+def read_bed(store: Store, path: Path, columns: Mapping[str, str] | None = None) -> Intervals:
     """The rows on known contigs, in the file's order."""
-    return read_named_bed(store, path)[0]
+    return read_named_bed(store, path, columns)[0]
 
 
-def read_named_bed(store: Store, path: Path) -> tuple[Intervals, pl.Series]:
+def read_named_bed(
+    store: Store, path: Path, columns: Mapping[str, str] | None = None
+) -> tuple[Intervals, pl.Series]:
     """The same, and each row's name: null if it has none."""
     rows = read_table(path, _COLUMNS | {"name": _NAME})
     if rows.is_empty():

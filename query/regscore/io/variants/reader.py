@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
@@ -146,7 +146,10 @@ def _as_vcf(rows: pl.DataFrame, name: str) -> bytes:
 
 @contextmanager
 def open_variants(
-    source: PathOrStream, name: Path | str | None = None, max_bytes: int | None = None
+    source: PathOrStream,
+    name: Path | str | None = None,
+    max_bytes: int | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Iterator[VariantFile]:
     """Open a path or a binary stream. `max_bytes` limits the text once it is unpacked."""
     name = name_of(source, name)

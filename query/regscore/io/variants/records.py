@@ -82,6 +82,11 @@ class Records:
         """A column's text, for all records or those at `rows`."""
         return as_series(self.texts(column), rows)
 
+    def cells(self, title: str) -> pl.Series | None:
+        """A table's own column as text, null where it is missing; None if there is none such."""
+        table = self.block.table
+        return table[title].cast(pl.String) if table is not None and title in table else None
+
     def info(self, key: str) -> pl.Series:
         """Each record's value for a key of INFO: "1" for a flag that is set, or else null."""
         pattern = f"(?:^|;){pl.escape_regex(key)}(=[^;]*|)(?:;|$)"
