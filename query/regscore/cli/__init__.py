@@ -17,6 +17,7 @@ from regscore.version import VERSION
 # The extra of the query layer that brings each optional library.
 _EXTRAS = {
     "matplotlib": "plots",
+    "obstore": "cloud",
     "scipy": "enrich",
     **dict.fromkeys(["anyio", "fastapi", "starlette", "uvicorn"], "serve"),
 }

@@ -1,12 +1,25 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+
+class _Output(click.Path):
+    """A place that is checked before the work starts, not after it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from regscore.io.layout import check_output
+
+        if str(value) != "-":
+            check_output(Path(value))
+        return super().convert(value, param, ctx)
+
+
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
-OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
+OUTPUT_FILE = _Output(dir_okay=False, path_type=Path)
+OUTPUT_FOLDER = _Output(file_okay=False, path_type=Path)
 
 
 def _column_map(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str] | None:

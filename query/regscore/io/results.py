@@ -13,7 +13,7 @@ from regscore.errors import InputError
 from regscore.genome.gene_names import GENE_SEPARATOR
 from regscore.io.atomic import replacing
 from regscore.io.formats import format_of, is_packed
-from regscore.io.tsv import frame_csv, frame_tsv
+from regscore.io.tsv import Decimals, frame_csv, frame_tsv
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,21 +51,24 @@ def write_table(
     output: Path | None,
     inputs: Iterable[Path],
     chosen: str | None = None,
+    decimals: Decimals = None,
 ) -> None:
     """Write one or more frames of the same columns, in the format that `format_of` gives."""
     format = format_of(output, chosen=chosen)
     with result_stream(output, inputs) as stream:
-        stream.writelines(table_parts(frames, format))
+        stream.writelines(table_parts(frames, format, decimals))
 
 
-def table_parts(frames: Iterable[pl.DataFrame], format: str) -> Iterator[bytes]:
+def table_parts(
+    frames: Iterable[pl.DataFrame], format: str, decimals: Decimals = None
+) -> Iterator[bytes]:
     """The bytes of a table in one of `TABLE_FORMATS`."""
     if format == "json":
         return json_array(map(json_rows, frames))
     if format == "parquet":
         return _parquet(frames)
     write = frame_csv if format == "csv" else frame_tsv
-    return (write(frame, header=number == 0) for number, frame in enumerate(frames))
+    return (write(frame, number == 0, decimals) for number, frame in enumerate(frames))
 
 
 def _parquet(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
