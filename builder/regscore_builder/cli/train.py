@@ -70,8 +70,8 @@ def _named_lists(_: object, __: object, values: tuple[str, ...]) -> list[tuple[s
     type=click.Choice(list(KINDS)),
     help="[default: the recipe's, or random_forest]",
 )
-@click.option("--trees", type=int, help="[default: the recipe's, or 1000; 32 for xgboost]")
-@click.option("--max-depth", type=int, help="[default: the recipe's, or 15; 31 for xgboost]")
+@click.option("--trees", type=int, help="[default: the recipe's, or the model's own]")
+@click.option("--max-depth", type=int, help="[default: the recipe's, or the model's own]")
 @click.option("--seed", type=int, help="[default: the recipe's, or 0]")
 @click.option("--search", type=int, metavar="N", help="Try N sets of hyperparameters, nested.")
 @click.option("--sampling", metavar="SCHEME", help="In place of the recipe's [training] sampling.")

@@ -61,7 +61,9 @@ def evaluate_database(
         exclusions["within 1 kb of the training set"] = within(
             TRAINING_DISTANCE, Intervals.at(trained)
         )
-    screen = Screen(contigs, landmarks, exclusions, True, drop_conflicts, sampling.seed)
+    screen = Screen(
+        contigs, landmarks, exclusions, True, drop_conflicts, sampling.seed, sampling.splice_margin
+    )
     with TemporaryDirectory() as scratch:
         wanted, pool = (
             _scored(store, path, assembly, contigs, screen.counts[name], Path(scratch, name))

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from regscore.errors import AssemblyError, InputError
 from regscore.genome.assembly import same_assembly
-from regscore.io.urls import is_url
+from regscore.io.urls import scheme_of
 from regscore.store import Store
 from regscore.store.manifest import STORE_FOLDER
 from regscore_builder.labels.record import TrainingRecord
@@ -22,7 +22,7 @@ def find_record(
     """From the recipe if there is one, or else from the build's work folder."""
     trained = store.about.model is not None
     work = None
-    if not is_url(location):
+    if not scheme_of(location):
         folder = Path(location).resolve()
         work = work_beside(folder.parent if folder.name == STORE_FOLDER else folder)
     record = None

@@ -85,8 +85,9 @@ WHOLE = -1  # in place of a fold: the draw from all the variants, which trains t
 class Split:
     """Which rows train and which test.
 
-    `draws[scheme][fold]` marks the rows that the scheme draws when it cannot see that fold, and
-    `draws[scheme][WHOLE]` those that it draws from everything. The first scheme is the model's.
+    `draws[scheme][fold]` weights the rows that the scheme draws when it cannot see that fold, and
+    `draws[scheme][WHOLE]` those that it draws from everything; any other row has 0. The first
+    scheme is the model's.
     """
 
     labels: NDArray[np.bool_]
@@ -94,7 +95,7 @@ class Split:
     group_name: str
     folds: NDArray[np.int16]
     fold_names: list[str]
-    draws: dict[str, NDArray[np.bool_]]
+    draws: dict[str, NDArray[np.float32]]
 
     @property
     def scheme(self) -> str:
@@ -103,15 +104,19 @@ class Split:
     def training(self, fold: int = WHOLE) -> NDArray[np.int64]:
         return np.flatnonzero(self.draws[self.scheme][fold])
 
+    def weights(self) -> NDArray[np.float32]:
+        """Those of the final model's rows."""
+        return np.asarray(self.draws[self.scheme][WHOLE, self.training()])
+
     def tested(self, scheme: str | None = None) -> NDArray[np.int64]:
-        drawn = self.draws[scheme or self.scheme][WHOLE]
+        drawn = self.draws[scheme or self.scheme][WHOLE] > 0
         return np.flatnonzero(drawn & (self.folds != NEVER_TESTED))
 
     def fault(self, scheme: str) -> str | None:
         """Why the scheme cannot be validated, if it cannot."""
         parts = {"the held-out variants": self.labels[self.tested(scheme)]}
         for name, rows in zip(self.fold_names, self.draws[scheme], strict=False):
-            parts[f"the variants outside fold {name}"] = self.labels[rows]
+            parts[f"the variants outside fold {name}"] = self.labels[rows > 0]
         for part, labels in parts.items():
             if labels.all() or not labels.any():
                 return f"{part} hold no {'controls' if labels.any() else 'positives'}"

@@ -1,6 +1,6 @@
-"""Where a variant lies: its biotype and cytoband, and how far it is from a TSS or splice site."""
+"""Where a variant lies: its biotype, gene and cytoband, and its distance from landmarks."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from regscore.genome.contigs import contig_of
+from regscore.genome.intervals import Intervals
+from regscore.genome.nearest import NOWHERE, nearest
 from regscore_builder.sources import Inputs
 from regscore_builder.steps.segments import record_intervals
 
@@ -24,6 +26,7 @@ BIOTYPES = (
     "intergenic",
 )
 FIRST_NON_CODING = BIOTYPES.index("5' UTR")
+NO_GENE = -1
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Landmarks:
     band_starts: NDArray[np.int64]
     band_ends: NDArray[np.int64]
     band_arms: NDArray[np.str_]
+    gene_starts: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    gene_ends: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     @classmethod
     def of(cls, inputs: Inputs | None) -> Self:
@@ -62,6 +67,7 @@ class Landmarks:
         covered = [layer.find(starts) >= 0 for layer in layers]
         bands = inputs.cytobands if inputs and inputs.cytobands is not None else nothing
         bands = bands.sort("start")
+        genes = inputs.genes if inputs and inputs.genes is not None else nothing
         return cls(
             biotype_starts=starts,
             biotypes=np.select(covered, list(range(len(layers))), len(layers)).astype(np.uint8),
@@ -70,6 +76,8 @@ class Landmarks:
             band_starts=bands["start"].to_numpy(),
             band_ends=bands["end"].to_numpy(),
             band_arms=np.array(bands["band"].fill_null("").str.head(1).to_list(), np.str_),
+            gene_starts=genes["start"].to_numpy(),
+            gene_ends=genes["end"].to_numpy(),
         )
 
     @classmethod
@@ -82,6 +90,11 @@ class Landmarks:
 
     def biotype_at(self, loci: NDArray[np.int64]) -> NDArray[np.uint8]:
         return self.biotypes[np.searchsorted(self.biotype_starts, loci, "right") - 1]
+
+    def gene_at(self, loci: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The row of the nearest gene on the contig, which gene-level features come from."""
+        rows, distances = nearest(Intervals(self.gene_starts, self.gene_ends), loci, loci + 1)
+        return np.where(distances < NOWHERE, rows, NO_GENE).astype(np.int32)
 
     def band_at(self, loci: NDArray[np.int64]) -> NDArray[np.int32]:
         """A cytoband's row; outside every cytoband, a further number for each contig."""

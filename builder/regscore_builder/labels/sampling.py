@@ -14,7 +14,11 @@ from numpy.typing import NDArray
 
 from regscore.genome.intervals import expand
 from regscore.genome.nearest import NOWHERE, distance_to_nearest
+from regscore_builder.labels.strata import WIDTHS, classes_of, match_in_strata, strata_of
+from regscore_builder.labels.weights import keeping_proportions, levelled, uncrowded
+from regscore_builder.recipe.training import CONTROLS_PER_POSITIVE, SPLICE_MARGIN
 
+SAME_GENE = "same gene"  # no recipe's scheme: these controls are only tested, within their gene
 RANDOM_PER_POSITIVE = 1000
 LOCAL_DISTANCE = 1000
 MATCHES = 15
@@ -46,22 +50,31 @@ class Sampling:
     match: tuple[str, ...]
     max_controls: int
     seed: int
+    splice_margin: int = SPLICE_MARGIN
+    controls_per_positive: int = CONTROLS_PER_POSITIVE
 
     @property
     def needs_alleles(self) -> bool:
         return self.scheme == "stratified" and "allele" in self.match
 
-    def notes(self) -> list[str]:
-        unmatched = self.scheme in ("all", "random")
+    @property
+    def is_matched(self) -> bool:
         by_allele_alone = self.scheme == "stratified" and "biotype" not in self.match
-        return [UNMATCHED] if unmatched or by_allele_alone else []
+        return not by_allele_alone and self.scheme not in ("all", "random")
+
+    def notes(self) -> list[str]:
+        return [] if self.is_matched else [UNMATCHED]
 
     def describe(self) -> str:
         classes = f" by {' and '.join(self.match)}" if self.scheme == "stratified" else ""
         return f"{self.scheme} sampling{classes}"
 
-    def sampler(self, positives: int) -> "Sampler":
+    def sampler(self, positives: int, alleles_known: bool = True) -> "Sampler":
         per_positive = self.max_controls / positives
+        if self.scheme == "balanced":
+            classes = ("biotype", "allele") if alleles_known else ("biotype",)
+            per_positive = min(max(int(per_positive), 1), self.controls_per_positive)
+            return Sampler(self.scheme, classes, per_positive)
         if self.scheme == "random":
             per_positive = min(per_positive, RANDOM_PER_POSITIVE)
         return Sampler(self.scheme, self.match, per_positive)
@@ -69,7 +82,7 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Sampler:
-    """`per_positive` caps the controls of `random`, `stratified` and `adjusted`."""
+    """`per_positive` caps the controls of every scheme but `all`, `local` and `matched`."""
 
     scheme: str
     match: tuple[str, ...]
@@ -84,20 +97,39 @@ class Sampler:
             return Draw(_near(positives, controls), controls)
         if self.scheme == "matched":
             return self._matched(positives, controls)
+        if self.scheme == "balanced":
+            return Draw(*match_in_strata(positives, controls, self.match, int(self.per_positive)))
+        if self.scheme == SAME_GENE:
+            controls, keys = self._in_order(controls)
+            return Draw(positives, controls[self._candidates(self._keys(positives), keys)])
         return self._proportional(positives, controls)
+
+    def weights(self, draw: Draw, crowding_distance: int) -> NDArray[np.float64]:
+        """For each of the draw's variants."""
+        positives = uncrowded(draw.positives["locus"].to_numpy(), crowding_distance)
+        controls = np.ones(len(draw.controls))
+        if self.scheme == "balanced":
+            strata = (each["stratum"].to_numpy() for each in (draw.positives, draw.controls))
+            positives, controls = levelled(positives, *strata)
+        elif self.scheme in ("adjusted", "stratified"):
+            positives = keeping_proportions(positives, self._keys(draw.positives))
+        return np.concatenate([positives, controls])
 
     def shortlist(self, positives: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:
         """The controls that a draw could take, from all the variants or from all but one fold."""
         controls = self._eligible(positives, controls)
         if self.scheme in ("all", "local"):
             return controls
-        controls, keys = self._in_order(controls)
-        folds = controls["fold"].to_numpy()
+        controls = controls.sort("priority")
         wanted = np.zeros(len(controls), bool)
-        wanted[self._candidates(positives, keys)] = True
-        for fold in np.unique(folds[folds >= 0]):
-            rest = np.flatnonzero(folds != fold)
-            wanted[rest[self._candidates(positives, keys[rest])]] = True
+        for width in WIDTHS if self.scheme == "balanced" else WIDTHS[-1:]:
+            own, keys = self._keys(positives, width), self._keys(controls, width)
+            order = np.argsort(keys, kind="stable")
+            folds, keys = controls["fold"].to_numpy()[order], keys[order]
+            wanted[order[self._candidates(own, keys)]] = True
+            for fold in np.unique(folds[folds >= 0]):
+                rest = np.flatnonzero(folds != fold)
+                wanted[order[rest[self._candidates(own, keys[rest])]]] = True
         return controls.filter(wanted)
 
     def _eligible(self, positives: pl.DataFrame, controls: pl.DataFrame) -> pl.DataFrame:
@@ -105,26 +137,29 @@ class Sampler:
             return _near(controls, positives)
         if self.scheme == "adjusted":
             return controls.filter(pl.col("band").is_in(positives["band"].unique().implode()))
+        if self.scheme in ("balanced", SAME_GENE):
+            return controls.filter(np.isin(self._keys(controls), self._keys(positives)))
         return controls
 
-    def _keys(self, variants: pl.DataFrame) -> NDArray[np.int64]:
+    def _keys(self, variants: pl.DataFrame, width: int = WIDTHS[-1]) -> NDArray[np.int64]:
         """The class of each variant, or for `matched` its biotype and then its splice distance."""
         if self.scheme == "matched":
             biotypes = variants["biotype"].to_numpy().astype(np.int64)
             return np.asarray(biotypes * 2 * NOWHERE + variants["splice_distance"].to_numpy())
-        keys = np.zeros(len(variants), np.int64)
+        if self.scheme == "balanced":
+            return strata_of(variants, self.match, width)
+        if self.scheme == SAME_GENE:
+            return variants["gene"].to_numpy().astype(np.int64)
         classes = {"random": (), "adjusted": ("biotype",), "stratified": self.match}[self.scheme]
-        for name in classes:
-            keys = keys << 8 | variants[name].cast(pl.UInt8).to_numpy()
-        return keys
+        return classes_of(variants, classes)
 
     def _in_order(self, controls: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[np.int64]]:
         ordered = controls.with_columns(key=self._keys(controls)).sort("key", "priority")
         return ordered.drop("key"), ordered["key"].to_numpy()
 
-    def _candidates(self, positives: pl.DataFrame, keys: NDArray[np.int64]) -> NDArray[np.int64]:
-        """The rows of the ordered `keys` that are within the reach of these positives."""
-        classes, counts = np.unique(self._keys(positives), return_counts=True)
+    def _candidates(self, own: NDArray[np.int64], keys: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The rows of the ordered `keys` that are within the reach of positives with these keys."""
+        classes, counts = np.unique(own, return_counts=True)
         starts = np.searchsorted(keys, classes)
         if self.scheme == "matched":
             starts, stops = np.maximum(starts - MATCHES, 0), np.minimum(starts + MATCHES, len(keys))

@@ -36,7 +36,10 @@ def within(distance: int, spans: Intervals) -> Exclusion:
 
 @dataclass
 class Screen:
-    """Keeps the non-coding SNVs that no exclusion names, and adds the columns that samplers use."""
+    """Keeps the non-coding SNVs that no exclusion names, and adds the columns that samplers use.
+
+    `alleles_known` says, once the positives are read, that no variant is a bare position.
+    """
 
     contigs: Contigs
     landmarks: Landmarks
@@ -44,6 +47,8 @@ class Screen:
     needs_alleles: bool
     drop_conflicts: bool
     seed: int
+    splice_margin: int = 0
+    alleles_known: bool = True
     counts: dict[str, Counter[str]] = field(
         default_factory=lambda: {"positives": Counter(), "controls": Counter()}
     )
@@ -52,11 +57,13 @@ class Screen:
         covered = np.zeros(len(self.contigs.names), bool)
         for batch in controls():
             covered[contig_of(batch["locus"].to_numpy())] = True
+            self._note_bare_positions(batch)
         if not covered.any():
             raise InputError("there is one class only: the controls hold no variants")
         kept = pl.concat(
             self._screened(batch, "positives") for batch in [NO_VARIANTS, *positives()]
         )
+        self._note_bare_positions(kept)
         if kept["priority"].is_duplicated().any():
             kept = self._drop(kept, ~pl.col("priority").is_first_distinct(), "positives", "repeats")
         alone = ~covered[contig_of(kept["locus"].to_numpy())]
@@ -85,7 +92,7 @@ class Screen:
             if len(kept[0]) > MAX_CONTROLS_HELD:
                 raise LimitError(
                     f'sampling = "{samplers[0].scheme}" would hold over {MAX_CONTROLS_HELD:,} '
-                    'controls in memory; use "random" or "adjusted", or lower max_controls'
+                    'controls in memory; use "random" or "balanced", or lower max_controls'
                 )
             return kept
 
@@ -119,6 +126,10 @@ class Screen:
     def describe(self) -> str:
         return "; ".join(f"{name}: {_listed(each)}" for name, each in self.counts.items() if each)
 
+    def _note_bare_positions(self, variants: pl.DataFrame) -> None:
+        bare = variants.select(((pl.col("ref") == "") & (pl.col("alt") == "")).any()).item()
+        self.alleles_known &= self.needs_alleles or not bare
+
     def _screened(self, batch: pl.DataFrame, name: str) -> pl.DataFrame:
         self.counts[name]["read"] += len(batch)
         ref, alt = pl.col("ref"), pl.col("alt")
@@ -130,6 +141,11 @@ class Screen:
             batch = self._drop(batch, unnamed, name, "without the alleles that the recipe needs")
         batch = batch.with_columns(biotype=self.landmarks.biotype_at(batch["locus"].to_numpy()))
         batch = self._drop(batch, pl.col("biotype") < FIRST_NON_CODING, name, "coding or splicing")
+        distances = distance_to_nearest(batch["locus"].to_numpy(), self.landmarks.splice_sites)
+        batch = batch.with_columns(splice_distance=distances)
+        if margin := self.splice_margin:
+            reason = f"within {margin:,} bp of a splice site"
+            batch = self._drop(batch, distances <= margin, name, reason)
         for reason, excluded in self.exclusions.items():
             batch = self._drop(batch, excluded(batch["locus"].to_numpy()), name, reason)
         loci = batch["locus"].to_numpy()
@@ -138,7 +154,8 @@ class Screen:
             label=name == "positives",
             allele=IS_TRANSVERSION[refs, alts],
             band=self.landmarks.band_at(loci),
-            splice_distance=distance_to_nearest(loci, self.landmarks.splice_sites),
+            gene=self.landmarks.gene_at(loci),
+            tss_distance=distance_to_nearest(loci, self.landmarks.tss),
             priority=priorities(loci, batch["alt"].to_physical().to_numpy(), self.seed),
         )
 

@@ -1,5 +1,6 @@
 """A recipe's training variants: filtered, dealt into folds, and drawn once for each fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +19,7 @@ from regscore_builder.labels.folds import (
     hold_out_arms,
 )
 from regscore_builder.labels.landmarks import Landmarks
-from regscore_builder.labels.sampling import Draw, Sampler, Sampling
+from regscore_builder.labels.sampling import SAME_GENE, Draw, Sampler, Sampling
 from regscore_builder.labels.screening import NO_VARIANTS, Exclusion, Screen, within
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.training import Scheme, Training
@@ -27,11 +28,15 @@ from regscore_builder.sources import Inputs
 HOLDOUT_DISTANCE = 1000
 COMPARED_SCHEMES: tuple[Scheme, ...] = ("random", "adjusted", "local")
 COMPARED_PER_POSITIVE = 20  # they only fill a table, and each one drawn has to be annotated
+IN_SAME_GENE = Sampler(SAME_GENE, (), COMPARED_PER_POSITIVE)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`variants` holds, in order, every variant that any draw of `split` takes."""
+    """`variants` holds, in order, those that any draw of `split` takes.
+
+    For a validation it also has controls from each positive's gene, which no model trains on.
+    """
 
     variants: pl.DataFrame
     split: Split
@@ -45,10 +50,19 @@ def sampling_of(recipe: Recipe) -> Sampling:
     training = recipe.training
     assert training is not None
     match = tuple(dict.fromkeys(training.match))
-    return Sampling(training.sampling, match, training.max_controls, recipe.model.seed)
+    return Sampling(
+        training.sampling,
+        match,
+        training.max_controls,
+        recipe.model.seed,
+        training.splice_margin,
+        training.controls_per_positive,
+    )
 
 
-def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection:
+def select_variants(
+    recipe: Recipe, inputs: Inputs, validate: bool, compared: Sequence[Scheme] = COMPARED_SCHEMES
+) -> Selection:
     """The final model's draw is the same with and without `validate`."""
     training, seed = recipe.training, recipe.model.seed
     assert training is not None
@@ -61,6 +75,7 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
         or any(feature.op == "allele" for feature in recipe.features.values()),
         drop_conflicts=training.conflicts == "drop",
         seed=seed,
+        splice_margin=sampling.splice_margin,
     )
     pool = partial(inputs.variants, training.controls)
     positives = screen.positives(partial(inputs.variants, training.positives), pool)
@@ -70,7 +85,7 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
     band_groups = contig_of_bands(landmarks, inputs.contigs)
     band_groups = np.arange(len(band_groups)) if by_band else band_groups
     band_folds = np.full(len(band_groups), NEVER_TESTED, np.int16)
-    samplers, unavailable = [sampling.sampler(len(positives))], {}
+    samplers, unavailable = [sampling.sampler(len(positives), screen.alleles_known)], {}
     if validate:
         if training.validation == "arms":
             band_folds = hold_out_arms(training.test_arms, landmarks, inputs.contigs)
@@ -78,16 +93,17 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
             groups = band_groups[positives["band"].to_numpy()]
             dealt = deal_groups(groups, len(band_groups), training.folds, seed, group_name)
             band_folds = dealt[band_groups]
-        for other in COMPARED_SCHEMES:
+        for other in compared:
             if keys := training.lacking(other, recipe.genome):
                 unavailable[str(other)] = f"it needs {' and '.join(keys)}"
             elif other != training.sampling:
                 samplers.append(Sampler(other, (), COMPARED_PER_POSITIVE))
 
-    positives, shortlists = screen.shortlist(positives, pool, samplers, band_folds)
+    in_genes = [IN_SAME_GENE] if validate and len(landmarks.gene_starts) else []
+    positives, shortlists = screen.shortlist(positives, pool, [*samplers, *in_genes], band_folds)
     folds = range(band_folds.max() + 1)
-    drawn: dict[str, list[pl.Series]] = {}
-    for sampler, controls in zip(samplers, shortlists, strict=True):
+    drawn: dict[str, list[pl.DataFrame]] = {}
+    for sampler, controls in zip(samplers, shortlists, strict=False):
         whole = sampler.draw(positives, controls)
         if not drawn:
             screen.accept(whole, sampler.scheme)
@@ -100,10 +116,20 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
             unavailable[sampler.scheme] = f"it leaves {shortage}"
             continue
         unseen = [pl.col("fold") != fold for fold in folds]
-        draws = [sampler.draw(positives.filter(u), controls.filter(u)).priorities() for u in unseen]
-        drawn[sampler.scheme] = [*draws, whole.priorities()]
+        draws = [sampler.draw(positives.filter(u), controls.filter(u)) for u in unseen]
+        drawn[sampler.scheme] = [
+            draw.variants().select(
+                "priority", weight=sampler.weights(draw, training.crowding_distance)
+            )
+            for draw in (*draws, whole)
+        ]
 
-    taken = pl.concat(draw for draws in drawn.values() for draw in draws).unique()
+    taken = pl.concat(
+        [
+            *(draw["priority"] for draws in drawn.values() for draw in draws),
+            *(each.draw(positives, shortlists[-1]).controls["priority"] for each in in_genes),
+        ]
+    ).unique()
     variants = pl.concat([positives, *shortlists]).filter(pl.col("priority").is_in(taken.implode()))
     variants = variants.unique("priority").sort("locus", "alt")
     split = Split(
@@ -112,7 +138,7 @@ def select_variants(recipe: Recipe, inputs: Inputs, validate: bool) -> Selection
         group_name=group_name,
         folds=variants["fold"].to_numpy(),
         fold_names=[str(fold + 1) for fold in folds],
-        draws={scheme: _masks(variants, draws) for scheme, draws in drawn.items()},
+        draws={scheme: _weights(variants, draws) for scheme, draws in drawn.items()},
     )
     for scheme in list(split.draws) if validate else []:
         if fault := split.fault(scheme):
@@ -140,5 +166,7 @@ def _shortage(draw: Draw) -> str | None:
     return f"{len(draw.controls):,} controls for {len(draw.positives):,} positives"
 
 
-def _masks(variants: pl.DataFrame, draws: list[pl.Series]) -> NDArray[np.bool_]:
-    return np.array([variants["priority"].is_in(draw.implode()).to_numpy() for draw in draws])
+def _weights(variants: pl.DataFrame, draws: list[pl.DataFrame]) -> NDArray[np.float32]:
+    rows = variants.select("priority")
+    found = (rows.join(draw, "priority", "left", maintain_order="left") for draw in draws)
+    return np.array([each["weight"].fill_null(0).to_numpy() for each in found], np.float32)

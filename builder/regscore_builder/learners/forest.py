@@ -13,16 +13,30 @@ from sklearn.tree import DecisionTreeClassifier
 class BalancedDraws:
     """For each tree, as many draws with replacement from each class as the smaller one has rows."""
 
-    def __init__(self, labels: NDArray[Any], seed: int) -> None:
+    def __init__(
+        self, labels: NDArray[Any], seed: int, weights: NDArray[Any] | None = None
+    ) -> None:
         self._classes = [np.flatnonzero(labels == 0), np.flatnonzero(labels == 1)]
         self._seed = seed
+        # Summed once here; `choice` would sum a million weights again for every tree.
+        self._sums = [
+            None
+            if weights is None or not np.ptp(weights[rows])
+            else weights[rows].cumsum(dtype=float)
+            for rows in self._classes
+        ]
 
     def of_tree(self, tree: int) -> tuple[NDArray[np.int64], int]:
         """The rows drawn and the tree's own seed, which depend on no other tree."""
         generator = np.random.default_rng([self._seed, tree])
         size = min(map(len, self._classes))
-        rows = np.concatenate([generator.choice(members, size) for members in self._classes])
-        return rows, int(generator.integers(2**31))
+        rows = [
+            generator.choice(members, size)
+            if sums is None
+            else members[np.searchsorted(sums, generator.random(size) * sums[-1])]
+            for members, sums in zip(self._classes, self._sums, strict=True)
+        ]
+        return np.concatenate(rows), int(generator.integers(2**31))
 
 
 def fit_forest(
@@ -34,11 +48,15 @@ def fit_forest(
     min_samples_leaf: int = 1,
     max_features: float | str = "sqrt",
     threads: int = 1,
+    weights: NDArray[Any] | None = None,
 ) -> RandomForestClassifier:
-    """FINSURF's forest. A tree sees only its own draw, so further controls cost nothing."""
+    """FINSURF's forest. A tree sees only its own draw, so further controls cost nothing.
+
+    A row is drawn from its class in proportion to its weight.
+    """
     features = np.ascontiguousarray(features, np.float32)
     labels = np.asarray(labels, np.int64)
-    draws = BalancedDraws(labels, seed)
+    draws = BalancedDraws(labels, seed, weights)
     shape = {
         "max_depth": max_depth,
         "min_samples_leaf": min_samples_leaf,

@@ -9,11 +9,12 @@ import numpy as np
 
 @dataclass(frozen=True)
 class ModelKind:
-    """`fit(features, labels, seed=, threads=, **defaults)` returns an estimator for `trees_of`.
+    """`fit(features, labels, weights=, seed=, threads=, **defaults)` returns an estimator.
 
     `defaults` has every hyperparameter that the kind takes, and `draw` gives random ones for a
     search. A forest averages independent trees, and takes the training median for a missing value
-    unless the recipe says otherwise. Other kinds sum their trees, and learn where NaN goes.
+    unless the recipe says otherwise. Other kinds sum their trees, learn where NaN goes, and take
+    `monotone_constraints`.
     """
 
     title: str
@@ -30,13 +31,13 @@ def _fit_forest(features: Any, labels: Any, **settings: Any) -> Any:
 
 
 def _fit_xgboost(
-    features: Any, labels: Any, seed: int, threads: int, trees: int, **settings: Any
+    features: Any, labels: Any, weights: Any, seed: int, threads: int, trees: int, **settings: Any
 ) -> Any:
     from xgboost import XGBClassifier
 
     # One thread, since sums in another order could choose other splits.
     model = XGBClassifier(n_estimators=trees, random_state=seed, n_jobs=1, **settings)
-    return model.fit(features, labels)
+    return model.fit(features, labels, sample_weight=weights)
 
 
 KINDS = {
@@ -51,6 +52,29 @@ KINDS = {
             "max_features": round(generator.uniform(0.05, 0.6), 2),
         },
         is_forest=True,
+    ),
+    "boosted": ModelKind(
+        "shallow boosted trees",
+        _fit_xgboost,
+        # Labels are few, so each tree is small, sees only part of the data and moves little.
+        {
+            "trees": 300,
+            "max_depth": 3,
+            "learning_rate": 0.03,
+            "min_child_weight": 1.0,
+            "gamma": 0.0,
+            "subsample": 0.7,
+            "colsample_bytree": 0.4,
+            "reg_alpha": 0.0,
+            "scale_pos_weight": 1.0,
+        },
+        lambda generator: {
+            "max_depth": int(generator.integers(2, 6)),
+            "learning_rate": round(10 ** generator.uniform(-2, -1), 4),
+            "min_child_weight": round(2 ** generator.uniform(-1, 3), 2),
+            "subsample": round(generator.uniform(0.5, 1), 2),
+            "colsample_bytree": round(generator.uniform(0.2, 0.8), 2),
+        },
     ),
     "xgboost": ModelKind(
         "XGBoost",

@@ -1,6 +1,6 @@
 """A kind of model with its settings, ready to be fitted, and the filling of missing values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,9 +23,18 @@ class Learner:
         return KINDS[self.kind]
 
     def fit(
-        self, features: NDArray[np.float32], labels: NDArray[np.bool_], threads: int = 1
+        self,
+        features: NDArray[np.float32],
+        labels: NDArray[np.bool_],
+        weights: NDArray[np.float32] | None = None,
+        monotone: Sequence[int] = (),
+        threads: int = 1,
     ) -> Any:
-        return self.family.fit(features, labels, seed=self.seed, threads=threads, **self.settings)
+        """`monotone` has 1, -1 or 0 for each feature. A forest cannot follow it."""
+        settings = dict(self.settings, weights=weights, seed=self.seed, threads=threads)
+        if any(monotone) and not self.family.is_forest:
+            settings["monotone_constraints"] = tuple(map(int, monotone))
+        return self.family.fit(features, labels, **settings)
 
     def describe(self) -> str:
         trees, depth = self.settings["trees"], self.settings["max_depth"]

@@ -14,13 +14,13 @@ MAX_SEED = 2**31 - 1
 
 
 class ModelSettings(Section):
-    """Unset hyperparameters are FINSURF's for a forest, and ncER's for XGBoost."""
+    """Unset hyperparameters are FINSURF's for `random_forest`, and ncER's for `xgboost`."""
 
     kind: Annotated[str, one_of("kind", KINDS)] = "random_forest"
     trees: int | None = Field(default=None, ge=1, le=MAX_TREES)
-    """1,000 for a forest and 32 for XGBoost."""
+    """1,000 for `random_forest`, 300 for `boosted` and 32 for `xgboost`."""
     max_depth: int | None = Field(default=None, ge=1, le=MAX_DEPTH)
-    """15 for a forest and 31 for XGBoost."""
+    """15 for `random_forest`, 3 for `boosted` and 31 for `xgboost`."""
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """Fixes the draw of controls, the folds and the trees."""
     search: int = Field(default=0, ge=0, le=MAX_CANDIDATES)
@@ -32,7 +32,7 @@ class ModelSettings(Section):
     max_features: float | None = Field(default=None, gt=0, le=1)
     """Forest: the share of the features that a split tries. The default is their square root."""
     learning_rate: float | None = Field(default=None, gt=0, le=1)
-    """XGBoost, like the keys that follow."""
+    """For `boosted` and `xgboost`, like the keys that follow."""
     min_child_weight: float | None = Field(default=None, ge=0, le=1e9)
     gamma: float | None = Field(default=None, ge=0, le=1e9)
     subsample: float | None = Field(default=None, gt=0, le=1)

@@ -18,6 +18,7 @@ class FeatureColumn:
     group: str
     imputed: bool
     definition: str | None = None
+    monotone: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Dataset:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def monotone(self) -> list[int]:
+        return [column.monotone for column in self.columns]
 
     @property
     def imputed(self) -> NDArray[np.bool_]:

@@ -34,6 +34,7 @@ class Fits:
     def __init__(self, dataset: Dataset, folder: Path) -> None:
         self._folder = folder
         self._imputed = dataset.imputed
+        self._monotone = np.array(dataset.monotone)
         self._group_name = dataset.split.group_name
         split = dataset.split
         arrays: dict[str, NDArray[Any]] = {
@@ -92,5 +93,10 @@ class Fits:
         features = self._array("features")
         known = features[training][:, columns]
         medians = training_medians(known, self._imputed[columns])
-        estimator = fit.learner.fit(filled(known, medians), self._array("labels")[training])
+        estimator = fit.learner.fit(
+            filled(known, medians),
+            self._array("labels")[training],
+            self._array(f"draws-{fit.scheme}")[fit.fold, training],
+            self._monotone[columns].tolist(),
+        )
         return estimator, filled(features[tested][:, columns], medians)

@@ -10,6 +10,7 @@ from regscore_builder.labels.screening import biotype_counts, named
 from regscore_builder.labels.selection import Selection
 from regscore_builder.learners.kinds import KINDS
 from regscore_builder.recipe import Recipe
+from regscore_builder.recipe.features import NOT_VALUE_KEYS
 from regscore_builder.runtime.work import Work
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs
@@ -22,13 +23,12 @@ def columns_of(recipe: Recipe, annotator: Annotator) -> list[FeatureColumn]:
         feature = recipe.features[name]
         missing = feature.missing
         # "median" and "keep" belong to the model, and leave the stored values as they are.
-        made = feature.model_dump(mode="json", exclude={"group"}, exclude_defaults=True)
+        made = feature.model_dump(mode="json", exclude=set(NOT_VALUE_KEYS), exclude_defaults=True)
         if isinstance(missing, str):
             del made["missing"]
         imputed = missing == "median" or (missing is None and KINDS[recipe.model.kind].is_forest)
-        columns.append(
-            FeatureColumn(name, feature.group, imputed, json.dumps(made, sort_keys=True))
-        )
+        definition = json.dumps(made, sort_keys=True)
+        columns.append(FeatureColumn(name, feature.group, imputed, definition, feature.monotone))
     return columns
 
 

@@ -186,7 +186,14 @@ def _split(
         spans = pl.col("fold") != pl.col("fold").first().over("group")
         tables.refuse_rows(rows, spans, "this row's group is in another fold too; correct it", path)
     draws = np.array([*(numbers != fold for fold in range(len(names))), np.ones(len(labels), bool)])
-    split = Split(labels, members, group_name, numbers.astype(np.int16), names, {"table": draws})
+    split = Split(
+        labels,
+        members,
+        group_name,
+        numbers.astype(np.int16),
+        names,
+        {"table": draws.astype(np.float32)},
+    )
     if fault := split.fault("table"):
         raise CannotValidateError(f"{fault}; spread both classes over the folds", path)
     return split

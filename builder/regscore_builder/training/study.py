@@ -70,7 +70,10 @@ class Study:
             log.warning("feature %s is missing for every training variant", dataset.names[column])
         log.info("Training %s on %s variants", learner.describe(), f"{len(rows):,}")
         threads = min(self.workers.count, os.cpu_count() or 1)
-        estimator = learner.fit(filled(known, medians), dataset.split.labels[rows], threads)
+        if any(dataset.monotone) and learner.family.is_forest:
+            log.warning("a forest cannot keep features monotone; the boosted kinds do")
+        labels, weights = dataset.split.labels[rows], dataset.split.weights()
+        estimator = learner.fit(filled(known, medians), labels, weights, dataset.monotone, threads)
         model = model_of(
             estimator,
             dataset.names,
@@ -142,7 +145,7 @@ class Study:
         features = fitted.model.impute(dataset.features[training])
         rows = np.flatnonzero(labels | explain_controls)
         if fitted.learner.family.is_forest:
-            draws = BalancedDraws(labels, fitted.learner.seed)
+            draws = BalancedDraws(labels, fitted.learner.seed, dataset.split.weights())
             baselines, gains = out_of_bag_contributions(fitted.model.trees, draws, features, rows)
             scores = baselines + gains.sum(axis=1)
         else:

@@ -85,7 +85,7 @@ class Validation:
             without={name: self._accuracy(next(scores), split.scheme) for name in names},
             alone={name: self._accuracy(next(scores), split.scheme) for name in names},
         )
-        drawn = {scheme: split.labels[draws[WHOLE]] for scheme, draws in split.draws.items()}
+        drawn = {scheme: split.labels[draws[WHOLE] > 0] for scheme, draws in split.draws.items()}
         distance = dataset.tss_distance
         table = SchemeTable(
             trees=trees,

@@ -17,7 +17,7 @@ from regscore_builder.labels.screening import Screen
 
 LENGTH = 400_000
 CONTIGS = Contigs(["chr1", "chr2", "chr3"], [LENGTH] * 3)
-SCHEMES = ["all", "random", "stratified", "adjusted", "local", "matched"]
+SCHEMES = ["balanced", "all", "random", "stratified", "adjusted", "local", "matched"]
 
 
 def landmarks(random):

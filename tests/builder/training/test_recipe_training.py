@@ -89,6 +89,7 @@ def test_each_filter_is_counted(folder):
         "read": 13,
         "not SNVs": 1,
         "coding or splicing": 2,
+        "within 20 bp of a splice site": 0,
         "within 1 kb of a holdout variant": 3,
         "on contigs without controls": 1,
         "left out by all sampling": 0,
@@ -118,7 +119,9 @@ def test_a_real_signal_is_found_and_no_cytoband_spans_folds(folder):
     assert metrics["other_scores"]["controls"] < metrics["controls"]
     assert metrics["other_scores"]["rivals"]["known"]["roc_auc"] > 0.8
     cells = metrics["sampling_schemes"]["cells"]
-    assert [list(row) for row in cells.values()] == [["adjusted", "random", "local"]] * 3
+    assert [list(row) for row in cells.values()] == [
+        ["balanced", "random", "adjusted", "local"]
+    ] * 4
     assert metrics["ablation"]["without"]["tracks"]["roc_auc"] < 0.6
     assert metrics["ablation"]["alone"]["tracks"]["roc_auc"] > 0.72
     assert metrics["importances"][0]["feature"] == "signal"
@@ -147,7 +150,7 @@ def test_labels_shuffled_among_neighbourhoods_give_chance(folder, model):
     assert roc_auc_score(labels[1::2], leaky) > 0.7
 
 
-@pytest.mark.parametrize("sampling", ["adjusted", "stratified", "matched"])
+@pytest.mark.parametrize("sampling", ["balanced", "adjusted", "stratified", "matched"])
 def test_a_folds_model_ignores_everything_in_the_fold(folder, sampling, tmp_path):
     """Other labels and features in the held-out part change neither the draw nor the model."""
 
@@ -241,7 +244,7 @@ def test_all_needs_neither_genes_nor_cytobands(folder):
         ({"positives": draw_variants(1, 6)}, "positives are too few for 10 folds"),
         ({"controls": draw_variants(1, 160, 1.5)}, "is in both classes"),
         ({"controls": draw_variants(2, 100, parity=1)}, "fewer controls than positives"),
-        ({"genome": ""}, "'adjusted' needs genes and cytobands"),
+        ({"genome": ""}, "'balanced' needs genes"),
         ({"model": "learning_rate = 0.1"}, "'learning_rate' does not apply"),
     ],
 )
