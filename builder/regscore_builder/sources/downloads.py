@@ -1,22 +1,18 @@
-"""The download cache: resumed and retried transfers, and checksums pinned on first use."""
+"""The download cache: resumed transfers, and checksums pinned on first use."""
 
 import fcntl
-import ftplib
 import hashlib
 import os
 import re
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 from threading import Event
 from typing import IO
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-import httpx
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
@@ -24,26 +20,16 @@ from regscore.errors import InputError
 from regscore.io.atomic import flush_to_disk, replacing
 from regscore.io.urls import public_name
 from regscore_builder.runtime.work import Work
+from regscore_builder.sources.transfers import PASSING_FAULTS, Advanced, Client, Failed, Refused
 
-RETRY_WAITS = (1.0, 3.0, 10.0)  # seconds; the count starts again after any progress
-TIMEOUT_SECONDS = 60
 PARALLEL_DOWNLOADS = 4
 
-_tls_context = lru_cache(httpx.create_ssl_context)  # loading certificates is slow
-
 Report = Callable[[int, int | None], None]  # bytes held, and the total if known
+Mirrors = Mapping[str, Sequence[str]]  # the other addresses of each URL
 
 
-class _Refused(Exception):
-    """A failure that another attempt would not cure."""
-
-
-@dataclass(frozen=True)
-class _Transfer:
-    start: int  # where the server starts, which is 0 if it cannot resume
-    size: int | None
-    version: str  # changes when the file on the server does
-    chunks: Iterator[bytes]
+class DownloadError(InputError):
+    """No address gave the file. A wrong checksum is another matter."""
 
 
 def cache() -> Work:
@@ -81,7 +67,7 @@ def pinned_checksum(url: str) -> str:
     return digest
 
 
-def fetch_all(urls: Sequence[str]) -> dict[str, InputError]:
+def fetch_all(urls: Sequence[str], mirrors: Mirrors | None = None) -> dict[str, InputError]:
     """Download what the cache lacks, and return the failures. One does not stop the others."""
     console = Console(stderr=True)
     columns = [*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn()]
@@ -92,11 +78,11 @@ def fetch_all(urls: Sequence[str]) -> dict[str, InputError]:
 
         def report(held: int, size: int | None) -> None:
             if interrupted.is_set():
-                raise _Refused("interrupted")
+                raise Refused("interrupted")
             bars.update(task, completed=held, total=size)
 
         try:
-            _download(url, report)
+            _download(client, [url, *(mirrors or {}).get(url, [])], report)
             pinned_checksum(url)
         except InputError as error:
             return error
@@ -110,7 +96,7 @@ def fetch_all(urls: Sequence[str]) -> dict[str, InputError]:
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
         whole = bars.add_task(f"{len(urls)} files", total=len(urls))
-        with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
+        with closing(Client()) as client, ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
             try:
                 errors = list(pool.map(fetch, urls))
             finally:
@@ -118,49 +104,73 @@ def fetch_all(urls: Sequence[str]) -> dict[str, InputError]:
     return {url: error for url, error in zip(urls, errors, strict=True) if error}
 
 
-def _download(url: str, report: Report) -> None:
-    path = cached_path(url)
+def read_range(url: str, start: int, stop: int, mirrors: Sequence[str] = ()) -> tuple[bytes, int]:
+    """The bytes `start..stop` of a URL, or fewer at its end, and the size of the whole file."""
+    client = _client_of(os.getpid())
+    try:
+        part = client.read([url, *mirrors], start, stop)
+    except Failed as failure:
+        client.unreachable.clear()  # a worker may outlive the outage
+        raise cannot_download(url, failure) from None
+    if not part.in_parts or part.size is None:
+        message = "the server did not send the part asked for. Run `regscore fetch --whole`"
+        raise DownloadError(message, public_name(url))
+    return part.data, part.size
+
+
+@lru_cache(1)
+def _client_of(process: int) -> Client:
+    """One keeps its connections open, which a forked process must not share."""
+    return Client()
+
+
+def cannot_download(url: str, failure: Failed) -> DownloadError:
+    return DownloadError(
+        f"cannot be downloaded: {failure}. Try again, change the recipe's path, "
+        f"or save the file by hand as {cached_path(url)}",
+        public_name(url),
+    )
+
+
+def _download(client: Client, addresses: Sequence[str], report: Report) -> None:
+    """The file is kept under its first address, whichever one it comes from."""
+    path = cached_path(addresses[0])
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(".partial")
+    furthest: dict[str, int] = {}
+
+    def attempt(address: str) -> Path:
+        # Each address has its own, so that trying a mirror never costs what has arrived.
+        partial = path.with_name(f".partial{addresses.index(address) or ''}")
+        with partial.open("ab") as file:
+            furthest.setdefault(address, file.tell())
+            try:
+                _transfer(client, address, file, Path(f"{partial}.version"), report)
+            except PASSING_FAULTS as error:
+                if file.tell() <= furthest[address]:
+                    raise
+                furthest[address] = file.tell()
+                raise Advanced(str(error)) from None
+        return partial
+
     with path.with_name(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be fetching the same file
         if path.exists():
             return
-        with partial.open("ab") as file:
-            failure = _transfer_with_retries(url, file, path.with_name(".version"), report)
-        if failure:
-            raise InputError(
-                f"cannot be downloaded: {failure}. Try again, change the recipe's path, "
-                f"or save the file by hand as {path}",
-                public_name(url),
-            )
-        flush_to_disk(partial)
-        partial.rename(path)
-
-
-def _transfer_with_retries(url: str, file: IO[bytes], note: Path, report: Report) -> str | None:
-    """Returns why it failed."""
-    waits, furthest = iter(RETRY_WAITS), file.tell()
-    while True:
         try:
-            _transfer(url, file, note, report)
-            return None
-        except (_Refused, httpx.InvalidURL, ftplib.error_perm, ValueError) as error:
-            return str(error)
-        except (httpx.HTTPError, ftplib.Error, OSError, EOFError) as error:
-            if file.tell() > furthest:
-                waits, furthest = iter(RETRY_WAITS), file.tell()
-            if (wait := next(waits, None)) is None:
-                return str(error) or type(error).__name__
-            time.sleep(wait)
+            whole = client.persist(attempt, addresses)
+        except Failed as failure:
+            raise cannot_download(addresses[0], failure) from None
+        flush_to_disk(whole)
+        whole.rename(path)
+        for leftover in path.parent.glob(".partial*"):
+            leftover.unlink()
 
 
-def _transfer(url: str, file: IO[bytes], note: Path, report: Report) -> None:
+def _transfer(client: Client, url: str, file: IO[bytes], note: Path, report: Report) -> None:
     report(file.tell(), None)
-    connect = _over_ftp if url.lower().startswith("ftp:") else _over_http
-    with connect(url, file.tell()) as transfer:
+    with client.open(url, file.tell()) as transfer:
         resumed = transfer.start > 0
         same = note.exists() and note.read_text() == transfer.version
         if not (resumed and same and transfer.start == file.tell()):
@@ -174,50 +184,3 @@ def _transfer(url: str, file: IO[bytes], note: Path, report: Report) -> None:
             report(file.tell(), transfer.size)
     if transfer.size not in (None, file.tell()):
         raise ConnectionError(f"{file.tell():,} of {transfer.size:,} bytes arrived")
-
-
-@contextmanager
-def _over_http(url: str, start: int) -> Iterator[_Transfer]:
-    # Servers label .gz files as gzip-encoded; the raw bytes are the file.
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
-    with httpx.stream(
-        "GET",
-        url,
-        headers=headers,
-        follow_redirects=True,
-        verify=_tls_context(),
-        timeout=TIMEOUT_SECONDS,
-    ) as answer:
-        status = f"the server answered {answer.status_code} {answer.reason_phrase}"
-        if answer.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-            yield _Transfer(start, None, "", iter([]))  # no version matches, so it starts again
-            return
-        if answer.is_server_error or answer.status_code in (408, 429):
-            raise ConnectionError(status)
-        if not answer.is_success:
-            raise _Refused(status)
-        if answer.headers.get("Content-Type", "").startswith("text/html"):
-            raise _Refused("the server sent a web page, not a data file")
-        part = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", answer.headers.get("Content-Range", ""))
-        size = part[2] if part else answer.headers.get("Content-Length")
-        version = [size, answer.headers.get("ETag"), answer.headers.get("Last-Modified")]
-        yield _Transfer(
-            int(part[1]) if part else 0,
-            int(size) if size else None,
-            str(version),
-            answer.iter_raw(),
-        )
-
-
-@contextmanager
-def _over_ftp(url: str, start: int) -> Iterator[_Transfer]:
-    parts = urlsplit(url)
-    path = unquote(parts.path)
-    with closing(ftplib.FTP(timeout=TIMEOUT_SECONDS)) as server:
-        server.connect(parts.hostname or "", parts.port or ftplib.FTP_PORT)
-        server.login(unquote(parts.username or ""), unquote(parts.password or ""))
-        server.voidcmd("TYPE I")
-        size = server.size(path)
-        version = str([size, server.voidcmd(f"MDTM {path}")])
-        with server.transfercmd(f"RETR {path}", start or None) as data:
-            yield _Transfer(start, size, version, iter(lambda: data.recv(1 << 16), b""))

@@ -127,16 +127,21 @@ def unpack_members(archive: File, patterns: Sequence[str], work: Work) -> list[F
     ]
 
 
+def patterns_matching(member: str, patterns: Sequence[str]) -> set[str]:
+    bare = PurePosixPath(member).name
+    if bare.startswith("._"):  # macOS's copies of file attributes
+        return set()
+    return {each for each in patterns if fnmatchcase(member, each) or fnmatchcase(bare, each)}
+
+
 def _unpack(archive: File, patterns: Sequence[str], folder: Path) -> None:
     # Members are stored by number, so that no name in the archive decides where a file goes.
     numbers: dict[str, int] = {}
     unused, seen = set(patterns), []
     try:
         for name, open_member in _members(archive.path):
-            bare = PurePosixPath(name).name
             seen.append(name)
-            matching = {p for p in patterns if fnmatchcase(name, p) or fnmatchcase(bare, p)}
-            if matching and not bare.startswith("._"):  # macOS's copies of file attributes
+            if matching := patterns_matching(name, patterns):
                 unused -= matching
                 number = numbers.setdefault(name, len(numbers))
                 with open_member() as member, (folder / str(number)).open("wb") as copy:

@@ -10,9 +10,10 @@ from regscore.io.urls import is_url
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import Source
 from regscore_builder.runtime.work import Work
-from regscore_builder.sources import downloads
+from regscore_builder.sources.downloads import DownloadError
+from regscore_builder.sources.fetching import fetch_locations, locations_by_source
 from regscore_builder.sources.files import AbsentError, File, expand_braces, find_files
-from regscore_builder.sources.uses import locations_of
+from regscore_builder.sources.uses import read_in_parts
 
 log = logging.getLogger(__name__)
 
@@ -39,22 +40,22 @@ class Problems:
 
 
 class Located:
-    """The files behind each location. Asking for one that is at fault notes it, and gives None."""
+    """The files behind each location. Asking for one that is at fault notes it, and gives None.
+
+    A table that is read in parts gives the file of its index.
+    """
 
     def __init__(self, recipe: Recipe, work: Work, problems: Problems, download: bool) -> None:
         self._problems = problems
-        locations = list(locations_of(recipe))
-        missing = [u for u in locations if is_url(u) and not downloads.cached_path(u).exists()]
-        failed = {}
-        if download and missing:
-            log.info("Downloading %d files", len(missing))
-            failed = downloads.fetch_all(missing)
+        by_source = locations_by_source(recipe).values()
+        locations = list(dict.fromkeys(location for each in by_source for location in each))
+        failed = fetch_locations(recipe, locations)[1] if download else {}
+        indexes = read_in_parts(recipe)
 
         def find(location: str) -> list[File] | InputError:
             try:
-                return find_files(location, recipe.folder, work)
+                return find_files(indexes.get(location, location), recipe.folder, work)
             except InputError as error:
-                # Not absence: an optional source must not vanish because a server was down.
                 return failed.get(location, error)
 
         with ThreadPoolExecutor(4) as pool:  # checksums release the GIL
@@ -77,9 +78,15 @@ class Located:
         return files[0] if len(files) == 1 else None
 
     def source_files(self, source: Source) -> list[File] | None:
-        """Empty for an optional source that is wholly absent."""
-        results = [self._found[location] for location in expand_braces(source.path)]
-        if source.optional and all(isinstance(result, AbsentError) for result in results):
-            return []
+        """Empty for an optional source that is wholly absent, or that lacks any download."""
+        paths = expand_braces(source.path)
+        if source.optional:
+            if all(isinstance(self._found[path], AbsentError) for path in paths):
+                return []
+            # Some of its files would give other values than all of them, and look no different.
+            for url in filter(is_url, [*paths, *expand_braces(source.liftover)]):
+                if isinstance(fault := self._found[url], AbsentError | DownloadError):
+                    log.warning("an optional source is left out. %s", fault)
+                    return []
         files, chain = self.files(source.path), self.file(source.liftover)
         return None if source.liftover and not chain else files
