@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from regscore.genome.intervals import Intervals, Regions
 from regscore.io.atomic import link_or_copy
 from regscore.io.checksums import sha256_of
 from regscore.store.arrays import shard_name
+from regscore.store.flanks import FLANK_BASES
+from regscore.store.histogram import Histogram
 from regscore.store.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -26,7 +28,7 @@ from regscore.store.manifest import (
     dump_manifest,
 )
 from regscore.store.schema import POSITION, spec_of
-from regscore.store.scores import MISSING_CODE, SCORE_ARRAYS, SCORE_SCALE, histogram_of
+from regscore.store.scores import SCORE_ARRAYS
 from regscore.store.shards import (
     CHUNK_LENGTH,
     SHARD_LENGTH,
@@ -57,14 +59,14 @@ class StoreWriter:
         self._pending: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._files: dict[str, FileRecord] = {}
         self._directories: dict[str, list[int]] = {}
-        self._histogram = np.zeros(SCORE_SCALE + 1, np.int64)
+        self._histogram = Histogram.total([])
 
     def append(self, name: str, values: NDArray[Any]) -> None:
         """Add values to the end of an array. At most one shard of them is held in memory."""
         if self._dtypes.setdefault(name, dtype_name(values)) != dtype_name(values):
             raise TypeError(f"{name} holds {self._dtypes[name]}, not {values.dtype}")
         if name in SCORE_ARRAYS:
-            self._histogram += histogram_of(values)
+            self._histogram += Histogram.of(values)
         while len(values):
             room = self.shard_length - self._lengths[name] % self.shard_length
             part, values = values[:room].copy(), values[room:]
@@ -73,9 +75,15 @@ class StoreWriter:
             if len(part) == room:
                 self._write_shard(name)
 
-    def adopt(self, name: str, length: int, shards: Sequence[tuple[Path, FileRecord]]) -> None:
+    def adopt(
+        self,
+        name: str,
+        length: int,
+        shards: Sequence[tuple[Path, FileRecord]],
+        dtype: str | None = None,
+    ) -> None:
         """Make an array of shards that are already encoded, without copying them."""
-        self._dtypes[name], self._lengths[name] = spec_of(name).dtypes[0], length
+        self._dtypes[name], self._lengths[name] = dtype or spec_of(name).dtypes[0], length
         for number, (path, record) in enumerate(shards):
             link_or_copy(path, self.folder / shard_name(name, number))
             self._files[shard_name(name, number)] = record
@@ -85,13 +93,27 @@ class StoreWriter:
         for column, values in columns.items():
             self.append(f"{table}/{column}", values)
 
+    def add_flanks(
+        self, flanks: Intervals, bases: Callable[[Intervals], NDArray[np.uint8]] | None = None
+    ) -> None:
+        """Store `flanks_of` the regions. Without `bases`, their shards must have been adopted."""
+        if not flanks:
+            return
+        placed = Regions.of(flanks)
+        self._add_intervals("flanks", placed)
+        if bases:
+            for first in range(0, flanks.size, self.shard_length):
+                self.append(FLANK_BASES, bases(placed.slice(first, first + self.shard_length)))
+        if self._lengths[FLANK_BASES] != flanks.size:
+            raise ValueError(f"{self._lengths[FLANK_BASES]} bases for flanks of {flanks.size}")
+
     def finish(
         self,
         about: DatabaseInfo,
         contigs: Contigs,
         regions: Intervals,
         coding: Intervals | None = None,
-        histogram: NDArray[np.int64] | None = None,
+        histogram: Histogram | NDArray[np.int64] | None = None,
     ) -> None:
         """Complete the store. The histogram is that of the appended scores, unless given."""
         for name, length in self._lengths.items():
@@ -99,11 +121,13 @@ class StoreWriter:
                 raise ValueError(f"{name} has {length} values for {regions.size} positions")
         names = np.array(contigs.names, object)
         self.add_table("contigs", {"name": names, "length": contigs.lengths})
-        self._add_intervals("regions", regions)
-        self.add_table("regions", {"offset": Regions.of(regions).offsets})
+        self._add_intervals("regions", Regions.of(regions))
         if coding:
-            self._add_intervals("coding", coding)
-        self.add_table("histogram", {"count": self._histogram if histogram is None else histogram})
+            self._add_intervals("coding", Intervals(coding.starts, coding.ends))
+        if isinstance(histogram, np.ndarray):
+            histogram = Histogram(np.flatnonzero(histogram), histogram[histogram > 0])
+        histogram = histogram or self._histogram
+        self.add_table("histogram", {"code": histogram.codes, "count": histogram.counts})
         for name in list(self._pending):
             self._write_shard(name)
         arrays = {name: self._layout(name) for name in sorted(self._dtypes)}
@@ -134,12 +158,16 @@ class StoreWriter:
         starts = intervals.starts
         columns = {"start": position_of(starts), "end": position_of(intervals.ends)}
         self.add_table(table, {"contig": contig_of(starts).astype(np.int32), **columns})
+        if isinstance(intervals, Regions):
+            self.add_table(table, {"offset": intervals.offsets})
         self._directories[table] = starts[:: self.chunk_length].tolist()
 
     def _write_shard(self, name: str) -> None:
         values = np.concatenate(self._pending.pop(name))
         file = shard_name(name, (self._lengths[name] - 1) // self.shard_length)
-        data, self._files[file] = encode_shard(values, self.chunk_length, self.chunks_per_shard)
+        data, self._files[file] = encode_shard(
+            values, self.chunk_length, self.chunks_per_shard, name
+        )
         (self.folder / file).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / file).write_bytes(data)
 
@@ -153,15 +181,16 @@ def _write_zarr_metadata(
     title = {"name": about.name, "assembly": about.assembly, "simulated": about.simulated}
     root = zarr.create_group(folder, attributes={"regscore_format": FORMAT_VERSION, **title})
     for name, layout in arrays.items():
-        codec, level, shuffle = compression_for(layout.dtype)
+        codec, level, shuffle = compression_for(layout.dtype, name)
         blosc = BloscCodec.from_dict(
             {
                 "name": "blosc",
                 "configuration": {"cname": codec, "clevel": level, "shuffle": shuffle},
             }
         )
+        fill = fill_value(layout.dtype, name)
         # xarray masks this attribute, not Zarr's own fill value.
-        scaled = {"scale_factor": 1 / SCORE_SCALE, "_FillValue": MISSING_CODE}
+        scaled = {"scale_factor": 1 / about.scale.factor, "_FillValue": fill}
         root.create_array(
             name,
             shape=(layout.length,),
@@ -169,7 +198,7 @@ def _write_zarr_metadata(
             chunks=(layout.chunk_length,),
             shards=(layout.shard_length,),
             compressors=[blosc, Crc32cCodec()],
-            fill_value=fill_value(layout.dtype),
+            fill_value=fill,
             dimension_names=[spec_of(name).dimension],
             attributes=dict(scaled) if name in SCORE_ARRAYS else {},
         )

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.errors import AssemblyError
-from regscore.genome.assembly import match_lengths, same_assembly
 from regscore.genome.contigs import contig_of, position_of, to_loci
 from regscore.genome.intervals import Int64s, Regions, expand
 from regscore.store import SCORE_SCALE, Store
+from regscore.store.pairs import match_contigs
 from regscore.store.scores import histogram_of
 
 BATCH = 1 << 18
@@ -38,7 +37,7 @@ class _Shared:
 
     @staticmethod
     def of(old: Store, new: Store) -> "_Shared":
-        to_old = _match_contigs(old, new)
+        to_old = match_contigs(old, new)
         regions = new.regions()
         contig = to_old[contig_of(regions.starts)]
         starts = to_loci(contig, position_of(regions.starts))
@@ -67,22 +66,6 @@ class _Shared:
                 ]
                 allele = "any" if len(pairs) == 1 else max(pair, key=len)  # not "score"
                 yield _Batch(first, allele, codes, percentiles)
-
-
-def _match_contigs(old: Store, new: Store) -> Int64s:
-    """The old database's index for each contig of the new one, or -1."""
-    if not same_assembly(old.about.assembly, new.about.assembly):
-        raise AssemblyError(
-            f"{old.about.name} is on {old.about.assembly} and {new.about.name} on "
-            f"{new.about.assembly}. Only databases of one assembly can be compared"
-        )
-    advice = f"The genome is {old.about.name}'s. Only databases of one assembly can be compared"
-    indices = match_lengths(new.contigs, old.contigs, new.about.name, advice)
-    for at in np.flatnonzero(indices >= 0).tolist():
-        # Where two names lead to one old contig, only the one that it leads back to is its match.
-        if new.contigs.index(old.contigs.names[indices[at]]) != at:
-            indices[at] = -1
-    return indices
 
 
 def compare(old: Store, new: Store, top: int = 10) -> dict[str, Any]:

@@ -17,7 +17,7 @@ Document = TypeVar("Document", bound=Record)
 
 # Every format from 1 up to these is read. A new format may add fields that have defaults; if it
 # changes more, `read_document` is where an older document is brought up to date.
-NEWEST_FORMATS = {"manifest": 1, "model": 1}
+NEWEST_FORMATS = {"manifest": 2, "model": 1}
 
 
 def read_document(kind: str, schema: type[Document], data: bytes, path: str) -> Document:

@@ -1,7 +1,7 @@
 """The second half of the allele rule: the status and the score of each ALT."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from regscore.genome.intervals import Int64s
 from regscore.genome.texts import Flags
 from regscore.genome.variants import Variants
-from regscore.lookup.changes import Changes, Kind, find_changes
+from regscore.lookup.changes import NOT_AN_SNV, Changes, Kind, find_changes
 from regscore.lookup.reference import check_refs
 from regscore.lookup.spans import best_of
-from regscore.store import Store
-from regscore.store.scores import MISSING_CODE
+from regscore.store import NO_SCORE, Scale, Store
+from regscore.store.scores import Codes
 
 
 class Status(IntEnum):
@@ -24,6 +24,9 @@ class Status(IntEnum):
     REF_MISMATCH = 3
     UNKNOWN_CONTIG = 4
     UNSUPPORTED = 5
+    NO_SCORE = 6
+    NO_POSITION = 7
+    AMBIGUOUS = 8
 
 
 STATUS_NAMES = [status.name.lower() for status in Status]
@@ -33,16 +36,16 @@ THREADS = min(os.cpu_count() or 1, 4)
 
 @dataclass(frozen=True)
 class Scores:
-    """One value per ALT in each array.
+    """One value per ALT in each array, and the scale of the codes.
 
     `starts..ends` are the loci that could give the score, and `first..stop` the stored positions
     among them. The base that gave it is at `offset` and `locus`. Without a score, `first..stop`
-    is empty, `offset` and `locus` are -1, and `code` is the missing code.
+    is empty, `offset` and `locus` are -1, and `code` is NO_SCORE.
     """
 
     status: NDArray[np.uint8]
     kind: NDArray[np.uint8]
-    code: NDArray[np.uint16]
+    code: Codes
     offset: Int64s
     locus: Int64s
     transversion: Flags
@@ -52,9 +55,11 @@ class Scores:
     ends: Int64s
     first: Int64s
     stop: Int64s
+    scale: Scale
 
     def take(self, rows: Int64s) -> "Scores":
-        return Scores(**{name: values[rows] for name, values in vars(self).items()})
+        arrays = {name: values[rows] for name, values in vars(self).items() if name != "scale"}
+        return replace(self, **arrays)
 
 
 def score_alleles(store: Store, variants: Variants) -> Scores:
@@ -95,16 +100,18 @@ def _score(store: Store, variants: Variants) -> Scores:
     status[differs] = Status.REF_MISMATCH
     status[changes.kind == Kind.OTHER] = Status.UNSUPPORTED
     status[variants.contigs[variants.site] < 0] = Status.UNKNOWN_CONTIG
+    status[variants.unplaced[variants.site]] = Status.NO_POSITION
 
-    scored = status == Status.SCORED
-    code = np.full(len(first), MISSING_CODE, np.uint16)
+    code = np.full(len(first), NO_SCORE, np.int32)
     offset, locus = np.full((2, len(first)), -1)
-    for name in set(store.score_arrays):
-        for_transition, for_transversion = (array == name for array in store.score_arrays)
-        rows = np.flatnonzero(
-            scored & np.where(changes.transversion, for_transversion, for_transition)
-        )
-        code[rows], offset[rows] = best_of(store[name], first[rows], stop[rows])
+    placed = np.flatnonzero(status == Status.SCORED)
+    for name in dict.fromkeys(store.score_arrays):
+        rows = placed[_reads(store, name)[changes.substitution[placed]]]
+        best, where = best_of(store[name], first[rows], stop[rows])
+        wins = (best > code[rows]) | ((best == code[rows]) & (where < offset[rows]))
+        code[rows[wins]], offset[rows[wins]] = best[wins], where[wins]
+    scored = code != NO_SCORE
+    status[placed[~scored[placed]]] = Status.NO_SCORE
     locus[scored] = regions.loci_at(offset[scored])
     return Scores(
         status=status,
@@ -112,14 +119,26 @@ def _score(store: Store, variants: Variants) -> Scores:
         code=code,
         offset=offset,
         locus=locus,
-        transversion=changes.transversion,
+        transversion=changes.substitution > 0,
         ref_checked=checked,
         ref_differs=differs,
         starts=starts,
         ends=ends,
         first=first,
         stop=np.where(scored, stop, first),
+        scale=store.scale,
     )
+
+
+def _reads(store: Store, array: str) -> Flags:
+    """Whether this array scores each of the three substitutions, and then any other change.
+
+    That takes the worst ALT where each has a score, and otherwise counts as a transversion.
+    """
+    reads = np.empty(NOT_AN_SNV + 1, bool)
+    reads[:NOT_AN_SNV] = [name == array for name in store.substitution_arrays]
+    reads[NOT_AN_SNV] = store.per_alt or array == store.score_arrays[-1]
+    return reads
 
 
 def _changes_coding(store: Store, changes: Changes) -> Flags:

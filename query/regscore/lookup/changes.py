@@ -1,13 +1,13 @@
 """The first half of the allele rule: what each ALT changes, and where."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.genome.bases import IS_SNV, IS_TRANSVERSION, UPPER
+from regscore.genome.bases import IS_SNV, UPPER
 from regscore.genome.intervals import Int64s
 from regscore.genome.texts import Flags, Texts
 from regscore.genome.variants import (
@@ -18,6 +18,7 @@ from regscore.genome.variants import (
 )
 from regscore.lookup.reference import left_shifts
 from regscore.store import Store
+from regscore.store.scores import SUBSTITUTION
 
 
 class Kind(IntEnum):
@@ -31,6 +32,7 @@ class Kind(IntEnum):
 
 KIND_NAMES = [kind.name.lower() for kind in Kind]
 MAX_SMALL_ALLELE = 50
+NOT_AN_SNV = 3  # follows the three values of `SUBSTITUTION`
 
 
 _IN_SEQUENCE = np.isin(UPPER, list(b"ACGTN"))
@@ -44,7 +46,7 @@ class Changes:
     kind: NDArray[np.uint8]
     starts: Int64s
     ends: Int64s
-    transversion: Flags
+    substitution: NDArray[np.uint8]
 
 
 def find_changes(store: Store, variants: Variants) -> Changes:
@@ -52,9 +54,12 @@ def find_changes(store: Store, variants: Variants) -> Changes:
     loci = variants.loci[variants.site]
     changes = _single_bases(loci, refs, alts)
 
-    is_sequence = variants.refs.made_of(_IN_SEQUENCE)[variants.site] & alts.made_of(_IN_SEQUENCE)
-    rows = np.flatnonzero(is_sequence & (refs.lengths + alts.lengths > 2))
-    longer = _sequences(store, loci[rows], refs.take(rows), alts.take(rows))
+    rows = np.flatnonzero(changes.kind != Kind.SNV)
+    (is_ref, ref), (is_alt, alt) = _letters(refs.take(rows)), _letters(alts.take(rows))
+    kept = np.flatnonzero(is_ref & is_alt)
+    rows, ref, alt = rows[kept], ref.take(kept), alt.take(kept)
+    # Without a REF base, POS is the base before the insertion.
+    longer = _sequences(store, loci[rows] + (ref.lengths == 0), ref, alt)
     for name, values in vars(longer).items():
         getattr(changes, name)[rows] = values
 
@@ -62,10 +67,16 @@ def find_changes(store: Store, variants: Variants) -> Changes:
         if symbol := _STRUCTURAL.fullmatch(alts[row]):
             bases = min(variants.ends[row], FAR) - variants.positions[variants.site[row]]
             if symbol[1] or bases > 0:
-                changes.kind[row], changes.transversion[row] = Kind.SV, True
+                changes.kind[row] = Kind.SV
                 changes.starts[row] = loci[row] + 1  # POS is the base before the event
                 changes.ends[row] = loci[row] + 1 + (0 if symbol[1] else bases)
     return changes
+
+
+def _letters(alleles: Texts) -> tuple[Flags, Texts]:
+    """Which alleles are sequences, and their bases. MAF and ANNOVAR write `-` for none."""
+    is_empty = (alleles.lengths == 1) & (alleles.data[alleles.starts] == ord("-"))
+    return is_empty | alleles.made_of(_IN_SEQUENCE), replace(alleles, ends=alleles.ends - is_empty)
 
 
 def _single_bases(loci: Int64s, refs: Texts, alts: Texts) -> Changes:
@@ -73,7 +84,8 @@ def _single_bases(loci: Int64s, refs: Texts, alts: Texts) -> Changes:
     pairs = refs.data[refs.starts].astype(np.intp) << 8 | alts.data[alts.starts]
     is_snv = IS_SNV.take(pairs) & (refs.lengths == 1) & (alts.lengths == 1)
     kind = np.where(is_snv, np.uint8(Kind.SNV), np.uint8(Kind.OTHER))
-    return Changes(kind, loci.copy(), loci + 1, IS_TRANSVERSION.take(pairs) | ~is_snv)
+    substitution = np.where(is_snv, SUBSTITUTION.take(pairs), np.uint8(NOT_AN_SNV))
+    return Changes(kind, loci.copy(), loci + 1, substitution)
 
 
 def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
@@ -89,4 +101,4 @@ def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
         kind[rows] = indel
         starts[rows] -= left_shifts(store, starts[rows], moved.take(rows))
     kind[longer > MAX_SMALL_ALLELE] = Kind.SV
-    return Changes(kind, starts, starts + refs.lengths, single.transversion)
+    return Changes(kind, starts, starts + refs.lengths, single.substitution)

@@ -1,13 +1,12 @@
-"""Alleles against the reference bases, which a database stores only inside its regions."""
+"""Alleles against the reference bases, which a database stores only in and near its regions."""
 
 import numpy as np
 
 from regscore.genome.bases import IS_BASE, UPPER
 from regscore.genome.intervals import Int64s, expand
-from regscore.genome.texts import Bytes, Flags, Texts, first_set
+from regscore.genome.texts import Flags, Texts, first_set
 from regscore.store import Store
 
-_FIRST_WINDOW = 16
 _MAX_WINDOW_CELLS = 1 << 21
 
 
@@ -37,23 +36,16 @@ def left_shifts(store: Store, loci: Int64s, sequences: Texts) -> Int64s:
     """
     shifts = np.zeros(len(loci), np.int64)
     lengths = sequences.lengths
-    moving = np.flatnonzero(store.regions_near(loci - 1, loci).find(loci - 1) >= 0)
-    width = _FIRST_WINDOW
+    moving = np.arange(len(loci))
+    width = 1
     while len(moving):
         width = max(1, min(width, _MAX_WINDOW_CELLS // len(moving)))
         back = shifts[moving, None] + np.arange(width, 0, -1)
-        before = _bases_at(store, (loci[moving, None] - back).ravel()).reshape(back.shape)
+        before = store.bases_at((loci[moving, None] - back).ravel()).reshape(back.shape)
         letters = sequences.starts[moving, None] + -back % lengths[moving, None]
         stops = (before != UPPER[sequences.data[letters]]) | ~IS_BASE[before]
         steps = first_set(stops[:, ::-1].ravel(), np.full(len(moving), width))
         shifts[moving] += steps
         moving = moving[steps == width]
-        width *= 8
+        width *= 16
     return shifts
-
-
-def _bases_at(store: Store, loci: Int64s) -> Bytes:
-    offsets = store.regions_near(loci, loci + 1).locate(loci)
-    bases = np.full(len(loci), ord("N"), np.uint8)
-    bases[offsets >= 0] = store["ref"].take(offsets[offsets >= 0])
-    return bases

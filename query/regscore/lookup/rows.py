@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from regscore.io.tsv import DECIMALS
 from regscore.lookup.alleles import STATUS_NAMES, Scores, Status
 from regscore.lookup.changes import KIND_NAMES, Kind
 from regscore.lookup.spans import genes_of
-from regscore.store import Store, decode_scores
+from regscore.store import Store
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +23,8 @@ class VariantScore(NamedTuple):
     """The answer for one allele. Only the status `scored` has a score.
 
     `scored_pos` is the 1-based base that gave the score, `offset` that base's place on the
-    database's position axis, and `transversion` says which of its two scores was taken.
+    database's position axis, and `transversion` is false only for a transition. `evidence` is
+    the band of a scored SNV, where the database has any.
     """
 
     chrom: str
@@ -38,18 +40,23 @@ class VariantScore(NamedTuple):
     scored_pos: int | None = None
     offset: int | None = None
     transversion: bool = False
+    evidence: str | None = None
 
-    def row(self) -> dict[str, Any]:
-        """The variant columns."""
-        return dict(zip(VARIANT_COLUMNS, self, strict=False))
+    def row(self, columns: Sequence[str] = ()) -> dict[str, Any]:
+        """The variant columns, or these."""
+        return {name: getattr(self, name) for name in columns or VARIANT_COLUMNS}
 
 
 VARIANT_COLUMNS = VariantScore._fields[: VariantScore._fields.index("offset")]
 
 
+def variant_columns(store: Store) -> tuple[str, ...]:
+    return (*VARIANT_COLUMNS, "evidence") if store.about.bands else VARIANT_COLUMNS
+
+
 def values_of(scores: Scores) -> NDArray[np.float64]:
     """Each ALT's score; NaN if it has none."""
-    return np.where(scores.status == Status.SCORED, decode_scores(scores.code), np.nan)
+    return scores.scale.decode(scores.code)
 
 
 def percentiles_of(store: Store, scores: Scores) -> NDArray[np.float64]:
@@ -58,6 +65,18 @@ def percentiles_of(store: Store, scores: Scores) -> NDArray[np.float64]:
     percentiles = np.full(len(scores.status), np.nan)
     percentiles[rows] = store.percentiles(scores.code[rows], scores.offset[rows])
     return percentiles.round(DECIMALS)
+
+
+def bands_of(store: Store, scores: Scores) -> pl.Series:
+    """The evidence band of each scored SNV that lies in one. The labels hold no other kind."""
+    import polars as pl
+
+    bands = store.about.bands
+    values = np.where(scores.kind == Kind.SNV, values_of(scores), np.nan)
+    numbers = np.full(len(values), len(bands))
+    for number, band in enumerate(bands):
+        numbers[band.holds(values)] = number
+    return pl.Series("evidence", [*(band.name for band in bands), None], pl.String).gather(numbers)
 
 
 def scored_positions(scores: Scores) -> NDArray[np.float64]:
@@ -79,4 +98,6 @@ def answer_frame(store: Store, scores: Scores) -> pl.DataFrame:
         "ref_checked": scores.ref_checked,
         "scored_pos": pl.Series(scored_positions(scores), nan_to_null=True).cast(pl.Int64),
     }
+    if store.about.bands:
+        columns["evidence"] = bands_of(store, scores)
     return pl.DataFrame(columns, nan_to_null=True)

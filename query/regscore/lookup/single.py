@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regscore.errors import InputError
-from regscore.genome.bases import IS_BASE, IS_SNV, IS_TRANSVERSION, UPPER
+from regscore.genome.bases import IS_BASE, IS_SNV, UPPER
 from regscore.genome.contigs import POSITION_BITS
 from regscore.genome.gene_names import split_genes
 from regscore.genome.texts import Texts
@@ -16,7 +16,8 @@ from regscore.lookup.alleles import STATUS_NAMES, Status, score_alleles
 from regscore.lookup.changes import KIND_NAMES, Kind
 from regscore.lookup.rows import VariantScore, percentiles_of, scored_positions, values_of
 from regscore.lookup.spans import genes_of
-from regscore.store import SCORE_SCALE, Store
+from regscore.store import NO_SCORE, Store
+from regscore.store.scores import SUBSTITUTION
 
 _SNV = KIND_NAMES[Kind.SNV]
 _SCORED = STATUS_NAMES[Status.SCORED]
@@ -53,13 +54,14 @@ def score_by_rule(
     )
     if scores.status[0] != Status.SCORED:
         return answer
-    percentile = percentiles_of(store, scores).item()
+    score, percentile = values_of(scores).item(), percentiles_of(store, scores).item()
     return answer._replace(
-        score=values_of(scores).item(),
+        score=score,
         percentile=None if math.isnan(percentile) else percentile,
         genes=split_genes(genes_of(store, scores.first, scores.stop).item()),
         scored_pos=int(scored_positions(scores).item()),
         offset=scores.offset.item(),
+        evidence=_band(store, score) if answer.kind == _SNV else None,
     )
 
 
@@ -67,7 +69,8 @@ def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: s
     """What `score_by_rule` gives for an SNV on a known contig; a property test holds it to that."""
     locus = (contig << POSITION_BITS) + pos - 1
     given = (chrom, pos, ref, alt, _SNV)
-    transversion = IS_TRANSVERSION.item(ord(ref), ord(alt))
+    substitution = SUBSTITUTION.item(ord(ref), ord(alt))
+    transversion = substitution > 0
     regions = store.regions_at(locus)
     row = int(regions.starts.searchsorted(locus, "right")) - 1
     if row < 0 or locus >= regions.ends.item(row):
@@ -82,22 +85,34 @@ def _score_snv(store: Store, contig: int, chrom: str, pos: int, ref: str, alt: s
         mismatch = STATUS_NAMES[Status.REF_MISMATCH]
         return VariantScore(*given, mismatch, ref_checked=True, transversion=transversion)
 
-    code = store[store.score_arrays[transversion]].item(offset)
-    percentile = store.percentile(code, offset)
+    code = store[store.substitution_arrays[substitution]].item(offset)
+    if code == NO_SCORE:
+        no_score = STATUS_NAMES[Status.NO_SCORE]
+        return VariantScore(*given, no_score, ref_checked=checked, transversion=transversion)
+
+    score, percentile = store.scale.value(code), store.percentile(code, offset)
     genes = ""
     if "element" in store:
         genes = store["elements/genes"].item(store["element"].item(offset))
     return VariantScore(
         *given,
         _SCORED,
-        code / SCORE_SCALE,
+        score,
         round(percentile * _ROUNDING) / _ROUNDING,  # as numpy rounds
         split_genes(genes),
         checked,
         pos,
         offset,
         transversion,
+        _band(store, score),
     )
+
+
+def _band(store: Store, score: float) -> str | None:
+    for band in store.about.bands:
+        if band.holds(score):
+            return band.name
+    return None
 
 
 def _whole_number(value: Any) -> int:

@@ -1,4 +1,4 @@
-"""The highest score and the genes of spans, from one base to a whole chromosome."""
+"""The most damaging score and the genes of spans, from one base to a whole chromosome."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -12,15 +12,16 @@ from regscore.genome.intervals import Int64s, expand
 from regscore.genome.texts import first_set
 from regscore.store import Store
 from regscore.store.arrays import Array
+from regscore.store.scores import Codes
 
 # Spans up to this length are read together, base by base; longer ones in turn, piece by piece.
 _SHORT = 64
 _PIECE = 1 << 16
 
 
-def best_of(scores: Array, first: Int64s, stop: Int64s) -> tuple[NDArray[np.uint16], Int64s]:
+def best_of(scores: Array, first: Int64s, stop: Int64s) -> tuple[Codes, Int64s]:
     """The highest code in each filled range of offsets, and the first offset that has it."""
-    best, where = np.empty(len(first), np.uint16), np.empty(len(first), np.int64)
+    best, where = np.empty(len(first), np.int32), np.empty(len(first), np.int64)
     short = stop - first <= _SHORT
     counts = (stop - first)[short]
     codes = scores.take(expand(first[short], counts))

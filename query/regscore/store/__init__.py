@@ -1,6 +1,15 @@
 """The database format, which schemas/store.md specifies, and its one reader."""
 
+from regscore.store.histogram import Histogram
 from regscore.store.reader import Store
-from regscore.store.scores import SCORE_SCALE, decode_scores, encode_scores
+from regscore.store.scores import NO_SCORE, SCORE_SCALE, Scale, decode_scores, encode_scores
 
-__all__ = ["SCORE_SCALE", "Store", "decode_scores", "encode_scores"]
+__all__ = [
+    "NO_SCORE",
+    "SCORE_SCALE",
+    "Histogram",
+    "Scale",
+    "Store",
+    "decode_scores",
+    "encode_scores",
+]

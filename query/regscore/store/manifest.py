@@ -1,17 +1,19 @@
 """The manifest: what a database is, and a checksum for each of its files."""
 
 import hashlib
-from typing import Annotated, Literal, NamedTuple
+import math
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
 from regscore.errors import StoreError
 from regscore.io.documents import NEWEST_FORMATS, Record, read_document
+from regscore.io.layout import MANIFEST as MANIFEST
+from regscore.io.layout import STORE_FOLDER as STORE_FOLDER
 from regscore.model.description import ModelInfo
+from regscore.store.scores import Scale
 
 FORMAT_VERSION = NEWEST_FORMATS["manifest"]
-STORE_FOLDER = "scores.zarr"
-MANIFEST = "manifest.json"
 UNSIGNED = "0" * 32
 
 # Names become file names, Zarr paths and hub tracks, so they hold nothing that needs escaping.
@@ -53,6 +55,12 @@ class EvidenceBand(Record):
     lowest: float | None = None
     highest: float | None = None
 
+    def holds(self, scores: Any) -> Any:
+        """Whether a score, or each of an array, lies in the band."""
+        lowest = -math.inf if self.lowest is None else self.lowest
+        highest = math.inf if self.highest is None else self.highest
+        return (lowest <= scores) & (scores <= highest)
+
 
 class Validation(Record):
     """How the score did on held-out labels. `verdict` is one sentence that any output can repeat.
@@ -78,6 +86,49 @@ class Labels(Record):
     long_label: str | None = None
     email: str | None = None
     description: str | None = None
+    ucsc_hosted: bool | None = None
+
+
+class Lift(Record):
+    """How a score came from another assembly.
+
+    `lost` is the share of its bases that the chain does not map, if all of it was read. Of this
+    database's positions, `unaligned` have no counterpart there, and at `ref_changed` the reference
+    base differs, so that their per-ALT scores were dropped.
+    """
+
+    chain: str
+    from_assembly: str | None = None
+    lost: float | None = None
+    unaligned: int = 0
+    ref_changed: int = 0
+
+    @property
+    def sentence(self) -> str:
+        parts = [f"Lifted from {self.from_assembly or 'another assembly'} with {self.chain}"]
+        if self.lost is not None:
+            share = "under 0.01%" if 0 < self.lost < 1e-4 else f"{self.lost:.2%}"
+            parts.append(f"{share} of its bases could not be mapped")
+        if self.unaligned:
+            parts.append(f"{self.unaligned:,} positions here have no counterpart there")
+        if self.ref_changed:
+            parts.append(f"{self.ref_changed:,} positions lost their scores, as REF differs")
+        return "; ".join(parts) + "."
+
+
+class PublishedScore(Record):
+    """The source, and its fields, that a database without a model takes its scores from."""
+
+    source: str
+    fields: list[str] = []
+    lifted: Lift | None = None
+
+
+class SubsetInfo(Record):
+    """`genes` are those that a subset was cut for, and whose every element it holds."""
+
+    parent_name: str
+    genes: list[str] = []
 
 
 class InputFile(Record):
@@ -110,6 +161,9 @@ class DatabaseInfo(Record):
     assembly: Name
     simulated: bool = False
     reference_complete: bool = False
+    scale: Scale = Scale.model_construct()
+    published: PublishedScore | None = None
+    subset: SubsetInfo | None = None
     features: list[FeatureInfo] = []
     model: ModelInfo | None = None
     threshold: Threshold | None = None
@@ -120,6 +174,10 @@ class DatabaseInfo(Record):
     @property
     def title(self) -> str:
         return f"{self.name} ({self.assembly}{', simulated data' * self.simulated})"
+
+    @property
+    def bands(self) -> list[EvidenceBand]:
+        return self.validation.evidence if self.validation else []
 
 
 class ArrayLayout(Record):

@@ -5,24 +5,36 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regscore.errors import StoreError
+from regscore.genome.bases import BASES, IS_SNV
 from regscore.genome.contigs import Contigs, to_loci
 from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.model import Model
 from regscore.model.trees import check_size
 from regscore.store.arrays import Array
-from regscore.store.files import Files, MissingFileError, files_at
+from regscore.store.files import Files, MissingFileError, RefusedError, files_at
+from regscore.store.flanks import FLANK_BASES
+from regscore.store.histogram import Histogram
 from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
-from regscore.store.schema import bounds_of, check_layouts
-from regscore.store.scores import percentile_table
+from regscore.store.schema import bounds_of, check_layouts, score_arrays_of
+from regscore.store.scores import (
+    NO_SCORE,
+    PER_ALT_ARRAYS,
+    SCORE_SCALE,
+    SUBSTITUTION,
+    Codes,
+    percentile_table,
+)
 
 IntervalTable = TypeVar("IntervalTable", bound=Intervals)
+# The tables whose intervals lie end to end along an array of bases.
+_BASES_OF = {"regions": "ref", "flanks": FLANK_BASES}
 
 
 def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
@@ -40,6 +52,8 @@ def _find_store(location: str | os.PathLike[str]) -> tuple[Files, Manifest]:
             manifest = parse_manifest(data, files.describe(MANIFEST))
             check_layouts(manifest, files.describe(MANIFEST))
             return files, manifest
+    if refused := [error for error in errors if isinstance(error, RefusedError)]:
+        raise refused[0]
     raise StoreError(
         f"there is no regscore database here ({errors[0]}). "
         f"Give a build's output folder, its {STORE_FOLDER}, or the URL of either"
@@ -66,6 +80,11 @@ class Store:
         self.files, self.manifest = state
         self.about = self.manifest.about
         self.positions = self.manifest.positions
+        self.scale = self.about.scale
+        self.score_arrays = score_arrays_of(self.manifest)
+        self.per_alt = self.score_arrays == PER_ALT_ARRAYS
+        # The array that scores each of a base's three substitutions, in `SUBSTITUTION`'s order.
+        self.substitution_arrays = (*self.score_arrays[:2], self.score_arrays[-1])
         bounds = bounds_of(self.manifest)
         self._arrays = {
             name: Array(self.files, name, layout, self.manifest.files, bounds.get(name))
@@ -81,10 +100,24 @@ class Store:
             raise StoreError(f"the database holds no {name}", self.files.describe(MANIFEST))
         return self._arrays[name]
 
-    @cached_property
-    def score_arrays(self) -> tuple[str, str]:
-        """The arrays that hold the transition and the transversion scores."""
-        return ("score", "score") if "score" in self else ("transition", "transversion")
+    def class_codes(self, offsets: Int64s) -> tuple[Codes, Codes]:
+        """At each offset, the code of the transition and of the worse transversion."""
+        codes = self._substitution_codes(offsets)
+        return codes[0], np.maximum(codes[1], codes[2])
+
+    def worst_codes(self, offsets: Int64s) -> Codes:
+        return np.maximum(*self.class_codes(offsets))
+
+    def alt_codes(self, offsets: Int64s) -> Codes:
+        """A row for each offset, with the codes of A, C, G and T; NO_SCORE where that is no SNV."""
+        pairs = self["ref"].take(offsets)[:, None], np.frombuffer(BASES.encode(), np.uint8)
+        codes = np.column_stack(self._substitution_codes(offsets))
+        return np.where(IS_SNV[pairs], np.take_along_axis(codes, SUBSTITUTION[pairs], 1), NO_SCORE)
+
+    def _substitution_codes(self, offsets: Int64s) -> list[Codes]:
+        names = set(self.score_arrays)
+        codes = {name: self[name].take(offsets).astype(np.int32, copy=False) for name in names}
+        return [codes[name] for name in self.substitution_arrays]
 
     @cached_property
     def contigs(self) -> Contigs:
@@ -94,29 +127,43 @@ class Store:
         return Contigs(names, self["contigs/length"].read())
 
     @cached_property
-    def histogram(self) -> NDArray[np.int64]:
-        """How often each score code occurs; a subset holds its parent's."""
-        counts = self["histogram/count"].read()
+    def distribution(self) -> Histogram:
+        """How often each code occurs; a subset holds its parent's."""
+        counts = self["histogram/count"].read().astype(np.int64)
+        codes = np.arange(len(counts))
+        if "histogram/code" in self:
+            codes = self["histogram/code"].read().astype(np.int64)
         if not counts.any():
             raise StoreError("it counts no score", self.files.describe("histogram/count"))
+        if (codes[1:] <= codes[:-1]).any():
+            raise StoreError("its codes are out of order", self.files.describe("histogram/code"))
+        return Histogram(codes[counts > 0], counts[counts > 0])
+
+    @cached_property
+    def histogram(self) -> NDArray[np.int64]:
+        counts = np.zeros(SCORE_SCALE + 1, np.int64)
+        counts[self.distribution.codes] = self.distribution.counts
         return counts
 
     @cached_property
     def percentile_table(self) -> NDArray[np.float64]:
-        """The percentile of each score code, where percentiles were not published."""
         return percentile_table(self.histogram)
 
     def percentiles(self, codes: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The percentiles of the score codes found at these offsets."""
+        """The percentiles of the codes found at these offsets; NaN without a score."""
         if "percentile" in self:
-            return self["percentile"].take(offsets)
-        return self.percentile_table.take(codes)
+            found = self["percentile"].take(offsets)
+        else:
+            found = self.distribution.percentiles(codes)
+        if codes.dtype.kind == "i":
+            found[codes == NO_SCORE] = np.nan
+        return found
 
     def percentile(self, code: int, offset: int) -> float:
         """`percentiles` for one score."""
         if "percentile" in self._arrays:
             return float(self["percentile"].item(offset))
-        return self.percentile_table.item(code)
+        return self.distribution.percentile(code)
 
     def table(self, name: str) -> dict[str, NDArray[Any]]:
         """Every column of a table; none if the database lacks it."""
@@ -140,7 +187,9 @@ class Store:
 
     def load_model(self) -> Model:
         if self.about.model is None:
-            raise StoreError(f"{self.about.name} was imported, so it holds no features or model")
+            raise StoreError(
+                f"{self.about.name} is a published score, so it holds no features or model"
+            )
         for name, array in self._arrays.items():
             if name.startswith("model/"):
                 check_size(len(array))  # before anything is allocated
@@ -163,13 +212,26 @@ class Store:
 
     def regions_near(self, starts: Int64s, ends: Int64s) -> Regions:
         """At least the regions that overlap these spans of loci, which may be in any order."""
-        parts = [self._chunk("regions", chunk) for chunk in self._touched("regions", starts, ends)]
-        return _joined(Regions, parts)
+        return _joined(Regions, self._chunks_near("regions", starts, ends))
 
     def coding_near(self, starts: Int64s, ends: Int64s) -> Intervals:
         """The excluded bases, as `regions_near` gives the scored ones."""
-        parts = [self._chunk("coding", chunk) for chunk in self._touched("coding", starts, ends)]
-        return _joined(Intervals, parts)
+        return _joined(Intervals, self._chunks_near("coding", starts, ends))
+
+    def bases_at(self, loci: Int64s) -> NDArray[np.uint8]:
+        """The reference at loci in any order; N outside the regions and their flanks."""
+        bases = np.full(len(loci), ord("N"), np.uint8)
+        rows = np.arange(len(loci))
+        for table, array in _BASES_OF.items():
+            offsets = _joined(Regions, self._chunks_near(table, loci, loci + 1)).locate(loci)
+            found = offsets >= 0
+            if found.any():
+                bases[rows[found]] = self[array].take(offsets[found])
+                rows, loci = rows[~found], loci[~found]
+        return bases
+
+    def _chunks_near(self, table: str, starts: Int64s, ends: Int64s) -> list[Intervals]:
+        return list(self.files.map(partial(self._chunk, table), self._touched(table, starts, ends)))
 
     def _touched(self, table: str, starts: Int64s, ends: Int64s) -> list[int | None]:
         """The chunks of a table that hold the spans; None for all of it, if that is near enough."""
@@ -211,15 +273,14 @@ class Store:
             & (starts >= np.append(0, ends[:-1]))
         )
         intervals = Intervals(starts, ends)
-        if table == "regions":
-            offsets = self["regions/offset"].read(*rows)
+        if table in _BASES_OF:
+            offsets = self[f"{table}/offset"].read(*rows)
+            size = self.positions if table == "regions" else len(self[FLANK_BASES])
             is_sound &= np.array_equal(np.diff(offsets), intervals.lengths[:-1])
             if len(offsets):
                 is_sound &= rows[0] > 0 or offsets[0] == 0
                 last = offsets[-1] + intervals.lengths[-1]
-                is_sound &= last == self.positions or (
-                    rows[1] < layout.length and last < self.positions
-                )
+                is_sound &= last == size or (rows[1] < layout.length and last < size)
             intervals = Regions(starts, ends, offsets)
         if not is_sound:
             message = "the table's intervals are out of order or outside their contigs"

@@ -9,8 +9,9 @@ from regscore.errors import StoreError
 from regscore.limits import MAX_CONTIG_LENGTH
 from regscore.model.model import CHECK_ARRAYS
 from regscore.model.trees import NODE_ARRAYS
+from regscore.store.flanks import FLANK_BASES
 from regscore.store.manifest import Manifest
-from regscore.store.scores import SCORE_ARRAYS, SCORE_SCALE
+from regscore.store.scores import MAX_CODE, PER_ALT_ARRAYS, SCORE_ARRAYS, SCORE_SCALE
 
 POSITION = "position"
 
@@ -45,16 +46,20 @@ def _intervals(name: str) -> dict[str, ArraySpec]:
 
 
 ARRAYS = {
-    **dict.fromkeys(SCORE_ARRAYS, ArraySpec(POSITION, ("uint16",), Bounds(0, SCORE_SCALE))),
+    **dict.fromkeys(SCORE_ARRAYS, ArraySpec(POSITION, ("uint16", "int32"))),
     "percentile": ArraySpec(POSITION, ("float32",), Bounds(0, 100)),
     "ref": ArraySpec(POSITION, ("uint8",)),
     "element": ArraySpec(POSITION, _WHOLE, indexes="elements_row"),
     "features/*": ArraySpec(POSITION, ("float32",)),
+    "histogram/code": ArraySpec("histogram_row", _WHOLE, Bounds(-MAX_CODE, MAX_CODE)),
     "histogram/count": ArraySpec("histogram_row", _WHOLE, Bounds(0, 1 << 48)),
     **_table("contigs", name=_TEXT),
     "contigs/length": ArraySpec("contigs_row", _WHOLE, Bounds(0, MAX_CONTIG_LENGTH)),
     **_intervals("regions"),
     "regions/offset": ArraySpec("regions_row", _WHOLE, indexes=POSITION),
+    **_intervals("flanks"),
+    "flanks/offset": ArraySpec("flanks_row", _WHOLE, indexes="flank_position"),
+    FLANK_BASES: ArraySpec("flank_position", ("uint8",)),
     **_intervals("coding"),
     **_intervals("genes"),
     **_table("genes", name=_TEXT, id=_TEXT, strand=_WHOLE),
@@ -76,7 +81,16 @@ def spec_of(name: str, path: str | None = None) -> ArraySpec:
 def dimensions_of(manifest: Manifest) -> dict[str, int]:
     """The length of each dimension."""
     stated = {spec_of(name).dimension: layout.length for name, layout in manifest.arrays.items()}
-    return stated | {POSITION: manifest.positions, "histogram_row": SCORE_SCALE + 1}
+    if "histogram/code" not in manifest.arrays:  # format 1 has a row for every code
+        stated["histogram_row"] = SCORE_SCALE + 1
+    return stated | {POSITION: manifest.positions}
+
+
+def score_arrays_of(manifest: Manifest) -> tuple[str, ...]:
+    """The array of transitions, and then the one or two of transversions."""
+    if PER_ALT_ARRAYS[-1] in manifest.arrays:
+        return PER_ALT_ARRAYS
+    return ("score", "score") if "score" in manifest.arrays else ("transition", "transversion")
 
 
 def check_layouts(manifest: Manifest, path: str) -> None:
@@ -86,6 +100,7 @@ def check_layouts(manifest: Manifest, path: str) -> None:
     for name, layout in manifest.arrays.items():
         if (
             layout.dtype not in specs[name].dtypes
+            or (name in SCORE_ARRAYS and manifest.about.model and layout.dtype != "uint16")
             or layout.length != lengths[specs[name].dimension]
         ):
             raise StoreError(f"the array {name} has the wrong type or length", path)
@@ -100,7 +115,11 @@ def check_layouts(manifest: Manifest, path: str) -> None:
 def bounds_of(manifest: Manifest) -> dict[str, Bounds | None]:
     """The values that each array may hold."""
     lengths, specs = dimensions_of(manifest), {name: spec_of(name) for name in manifest.arrays}
-    return {
+    bounds = {
         name: Bounds(0, lengths.get(spec.indexes, 0) - 1) if spec.indexes else spec.bounds
         for name, spec in specs.items()
     }
+    for name in set(SCORE_ARRAYS) & set(specs):
+        if manifest.arrays[name].dtype == "uint16":
+            bounds[name] = Bounds(0, SCORE_SCALE)
+    return bounds

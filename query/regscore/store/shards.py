@@ -15,7 +15,7 @@ from numcodecs import VLenUTF8, blosc
 from numpy.typing import NDArray
 
 from regscore.store.manifest import FileRecord
-from regscore.store.scores import MISSING_CODE
+from regscore.store.scores import MISSING_CODE, NO_SCORE, SCORE_ARRAYS
 
 CHUNK_LENGTH = 1 << 14
 SHARD_LENGTH = 1 << 21
@@ -35,8 +35,8 @@ class Compression(NamedTuple):
 _SHUFFLES = {"noshuffle": blosc.NOSHUFFLE, "shuffle": blosc.SHUFFLE, "bitshuffle": blosc.BITSHUFFLE}
 
 
-def compression_for(dtype: str) -> Compression:
-    if dtype in ("uint8", "uint16"):  # scores and bases: read by every look-up
+def compression_for(dtype: str, name: str = "") -> Compression:
+    if dtype in ("uint8", "uint16") or name in SCORE_ARRAYS:  # read by every look-up
         return Compression("lz4", 5, "bitshuffle")
     if dtype == "int32":  # long runs of one element
         return Compression("lz4", 5, "noshuffle")
@@ -45,7 +45,9 @@ def compression_for(dtype: str) -> Compression:
     return Compression("zstd", 1, "noshuffle")  # tracks repeat few values, which a shuffle hides
 
 
-def fill_value(dtype: str) -> Any:
+def fill_value(dtype: str, name: str = "") -> Any:
+    if dtype == "int32" and name in SCORE_ARRAYS:
+        return NO_SCORE
     fills = {"uint8": ord("N"), "uint16": MISSING_CODE, "bool": False, "str": ""}
     return fills.get(dtype, np.nan if dtype.startswith("float") else -1)
 
@@ -71,10 +73,10 @@ def _crc32c(data: bytes) -> bytes:
 
 
 def encode_shard(
-    values: NDArray[Any], chunk_length: int, chunks_per_shard: int
+    values: NDArray[Any], chunk_length: int, chunks_per_shard: int, name: str = ""
 ) -> tuple[bytes, FileRecord]:
     dtype = dtype_name(values)
-    codec, level, shuffle = compression_for(dtype)
+    codec, level, shuffle = compression_for(dtype, name)
     values = np.ascontiguousarray(values, numpy_dtype(dtype))
     index = np.full((chunks_per_shard, 2), np.iinfo(np.uint64).max, "<u8")
     parts: list[bytes] = []
@@ -82,7 +84,7 @@ def encode_shard(
     for number, first in enumerate(range(0, len(values), chunk_length)):
         chunk = values[first : first + chunk_length]
         if len(chunk) < chunk_length:
-            padding = np.full(chunk_length - len(chunk), fill_value(dtype), values.dtype)
+            padding = np.full(chunk_length - len(chunk), fill_value(dtype, name), values.dtype)
             chunk = np.concatenate([chunk, padding])
         raw = VLenUTF8().encode(chunk.copy()) if dtype == "str" else chunk
         # A track that varies at every base needs zstd's short matches: a third smaller, but slow.

@@ -6,8 +6,8 @@ import random
 import pytest
 
 import regscore
-from naive_rule import World, random_site, random_world
-from regscore.lookup import reference, spans
+from naive_rule import World, published_world, random_site, random_world
+from regscore.lookup import spans
 from regscore.lookup.single import score_by_rule
 
 
@@ -23,17 +23,17 @@ def looked_up(db, alleles):
     return [row | {"genes": spans.split_genes(row["genes"])} for row in rows]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_batches_equal_the_naive_rule(tmp_path, monkeypatch, seed):
+@pytest.mark.parametrize(("seed", "higher"), list(enumerate([None, None, "worse", "better"])))
+def test_batches_equal_the_naive_rule(tmp_path, monkeypatch, seed, higher):
     monkeypatch.setattr(spans, "_PIECE", 50)
-    monkeypatch.setattr(reference, "_FIRST_WINDOW", 1 + seed)
-    world = random_world(seed).write(tmp_path / "db")
+    world = (published_world(seed, higher) if higher else random_world(seed)).write(tmp_path / "db")
     db = regscore.open(world.path)
     alleles = random_alleles(world, seed, 3000)
     if seed % 2:
         alleles.sort(key=lambda allele: allele[:2])
     expected = [world.answer(*allele) for allele in alleles]
-    assert len({row["status"] for row in expected}) == len({row["kind"] for row in expected}) == 6
+    assert len({row["kind"] for row in expected}) == 6
+    assert len({row["status"] for row in expected}) == 6 + bool(higher)
     assert looked_up(db, alleles) == expected
     # Few alleles read only parts of the tables of regions.
     for first in range(0, 120, 3):
@@ -46,7 +46,7 @@ def test_the_snv_shortcut_equals_the_rule(tmp_path):
     world = random_world(7).write(tmp_path / "db")
     db, chance = regscore.open(world.path), random.Random(7)
     statuses = set()
-    for chrom, pos in itertools.product(["chr1", "2"], range(0, 1510, 3)):
+    for chrom, pos in itertools.product(["chr1", "2"], range(1, 1501, 3)):
         ref = chance.choice([world.genome["chr1"][pos - 1], *"ACGTacgt"])
         alt = chance.choice("ACGTacgt")
         answer = db.score(chrom, pos, ref, alt)
@@ -94,6 +94,11 @@ def test_all_twelve_substitutions(db, ref, alt):
         ((21, "G", "GA"), "insertion", "coding", None, None),
         ((5, "ACG", "A"), "deletion", "scored", 0.58, 8),
         ((12, "AA", "A"), "deletion", "scored", 0.99, 9),
+        ((13, "A", "-"), "deletion", "scored", 0.99, 9),
+        ((6, "CG", "-"), "deletion", "scored", 0.58, 8),
+        ((6, "-", "TT"), "insertion", "scored", 0.57, 7),
+        ((6, "-", "-"), "other", "unsupported", None, None),
+        ((34, "T", "TT"), "insertion", "scored", 0.80, 30),
         ((19, "CTG", "C"), "deletion", "coding", None, None),
         ((5, "ACT", "A"), "deletion", "ref_mismatch", None, None),
         ((10, "AA", "GT"), "substitution", "scored", 0.99, 9),
@@ -106,7 +111,7 @@ def test_all_twelve_substitutions(db, ref, alt):
         ((14, "G", "<CN0>", 30), "sv", "coding", None, None),
         *[
             ((14, "G", alt), "other", "unsupported", None, None)
-            for alt in ["*", ".", "G", "N", "<NON_REF>", "<DEL>", "G[chr1:9[", "-", "", "A,T", "é"]
+            for alt in ["*", ".", "G", "N", "<NON_REF>", "<DEL>", "G[chr1:9[", "--", "", "A,T", "é"]
         ],
     ],
 )

@@ -106,8 +106,8 @@ def test_an_open_reader_never_mixes_two_builds(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format_version":1', b'"format_version":2', "too new"),
-        (b'"format_version":1', b'"format_version":0', "damaged"),
+        (b'"format_version":2', b'"format_version":3', "too new"),
+        (b'"format_version":2', b'"format_version":0', "damaged"),
         (b'"assembly":"sim1"', b'"assembly":"sim2"', "damaged"),
         (b'"ref/c/0"', b'"../../c/0"', "not a regscore manifest"),
     ],
