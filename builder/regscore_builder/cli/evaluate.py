@@ -79,9 +79,12 @@ def command(
     )
     if predictions and not any(for_database):
         from regscore_builder.metrics.predictions import read_predictions
+        from regscore_builder.metrics.verdict import conclude
 
         results = read_predictions(predictions).summarise(prevalence, threshold)
         results.name = predictions.name
+        results.subject = "score"
+        conclude(results)
     elif database and positives and controls and not predictions:
         from regscore.store import Store
         from regscore_builder.evaluation.database import evaluate_database

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from regscore.cli.options import INPUT_FILE
+from regscore.cli.options import INPUT_FILE, OUTPUT_FILE
 from regscore_builder.cli import options
 from regscore_builder.learners.kinds import KINDS
 from regscore_builder.metrics.prevalence import prevalence_option
@@ -18,6 +18,10 @@ _TABLE_ONLY = {
     "drop",
     "compare",
     "tss_distance",
+    "splice_distance",
+    "biotype",
+    "gene",
+    "monotone",
     "feature_groups",
 }
 
@@ -56,6 +60,16 @@ def _named_lists(_: object, __: object, values: tuple[str, ...]) -> list[tuple[s
     help="Columns of other scores: reported beside the model, and not learned from.",
 )
 @click.option("--tss-distance", metavar="COL", help="The column for the TSS baseline.")
+@click.option("--splice-distance", metavar="COL", help="The column for the splice-site baseline.")
+@click.option("--biotype", metavar="COL", help="Report accuracy for each of this column's values.")
+@click.option("--gene", metavar="COL", help="Report accuracy among variants of the same gene.")
+@click.option(
+    "--monotone",
+    metavar="A,B*,-C",
+    multiple=True,
+    callback=_names,
+    help="Features that may only raise a boosted score as they rise; with a minus, only lower it.",
+)
 @click.option(
     "--feature-group",
     "feature_groups",
@@ -77,6 +91,12 @@ def _named_lists(_: object, __: object, values: tuple[str, ...]) -> list[tuple[s
 @click.option("--sampling", metavar="SCHEME", help="In place of the recipe's [training] sampling.")
 @prevalence_option
 @click.option("--explain-controls", is_flag=True, help="Write contributions for controls too.")
+@click.option(
+    "--write-table",
+    "matrix",
+    type=OUTPUT_FILE,
+    help="Save the training variants with their labels, folds, weights and features.",
+)
 @options.workers
 @options.scheduler
 def command(
@@ -86,6 +106,7 @@ def command(
     sampling: str | None,
     prevalence: float,
     explain_controls: bool,
+    matrix: Path | None,
     worker_count: int | None,
     scheduler: str | None,
     **given: Any,
@@ -116,7 +137,7 @@ def command(
     changes = {name: value for name, value in given.items() if value is not None}
     with ExitStack() as stack:
         if table:
-            standalone.check_folder(output, [table])
+            standalone.check_outputs(output, matrix, [table])
             settings = standalone.changed_model(None, changes)
             dataset = dataset_from_table(table, layout, settings)
             workers = stack.enter_context(start_workers(worker_count, scheduler))
@@ -124,5 +145,8 @@ def command(
             assert recipe_path is not None
             recipe = standalone.changed_recipe(recipe_path, changes, sampling)
             workers = stack.enter_context(start_workers(worker_count, scheduler))
-            settings, dataset = recipe.model, standalone.recipe_dataset(recipe, output, workers)
+            settings = recipe.model
+            dataset = standalone.recipe_dataset(recipe, output, matrix, workers)
+        if matrix:
+            standalone.write_matrix(dataset, matrix)
         standalone.train_into(output, dataset, settings, workers, prevalence, explain_controls)

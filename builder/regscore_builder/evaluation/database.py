@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,19 +17,25 @@ from regscore.errors import AssemblyError, InputError
 from regscore.genome.assembly import same_assembly
 from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Intervals
-from regscore.genome.nearest import distance_to_nearest
 from regscore.io.variants.reader import open_variants
 from regscore.lookup.alleles import Status
 from regscore.lookup.columns import score_columns
 from regscore.store import Store
-from regscore_builder.labels.folds import NEVER_TESTED, contig_of_bands
+from regscore_builder.labels.folds import (
+    NEVER_TESTED,
+    CannotValidateError,
+    Split,
+    contig_of_bands,
+    deal_groups,
+)
 from regscore_builder.labels.landmarks import Landmarks
 from regscore_builder.labels.record import TrainingRecord
 from regscore_builder.labels.sampling import Sampling
-from regscore_builder.labels.screening import Screen, Stream, biotype_counts, named, within
-from regscore_builder.metrics.accuracy import TSS_DISTANCE, Predictions
+from regscore_builder.labels.screening import Screen, Stream, named, within
+from regscore_builder.labels.selection import IN_SAME_GENE, Selection
 from regscore_builder.metrics.results import Enrichment, Results
 from regscore_builder.runtime.saving import save_parquet
+from regscore_builder.training.assessment import MAY_HAVE_SEEN, Trial
 
 TOP_PERCENTILES = (80, 90, 95, 99, 99.9)
 TRAINING_DISTANCE = 1000
@@ -70,39 +77,44 @@ def evaluate_database(
             for name, path in (("positives", positives), ("controls", controls))
         )
         kept = screen.positives(wanted, pool)
-        sampler = sampling.sampler(len(kept))
+        samplers = [sampling.sampler(len(kept))]
+        samplers += [IN_SAME_GENE] if len(landmarks.gene_starts) else []
         no_folds = np.full(len(contig_of_bands(landmarks, contigs)), NEVER_TESTED, np.int16)
-        kept, (shortlist,) = screen.shortlist(kept, pool, [sampler], no_folds)
-    draw = sampler.draw(kept, shortlist)
+        kept, shortlists = screen.shortlist(kept, pool, samplers, no_folds)
+    draw, *in_genes = (
+        sampler.draw(kept, shortlist)
+        for sampler, shortlist in zip(samplers, shortlists, strict=True)
+    )
     screen.accept(draw, sampling.scheme)
 
-    variants = draw.variants()
-    labels, alleles = variants["label"].to_numpy(), named(variants, contigs)
-    found = _look_up(store, alleles)
-    unit = "cytoband" if len(landmarks.band_starts) else "chromosome"
-    predictions = Predictions(
-        labels, found["score"].to_numpy(), None, variants["band"].to_numpy(), unit
+    variants = pl.concat([draw.variants(), *(each.controls for each in in_genes)], how="diagonal")
+    variants = variants.unique("priority", keep="first", maintain_order=True)
+    split = _split(variants, len(draw.priorities()), sampling, landmarks)
+    trial = Trial.of(
+        Selection(variants, split, landmarks, sampling, screen.filters(), {}),
+        {"evaluation": "a database against labelled SNVs"},
+        name=store.about.name,
+        simulated=store.about.simulated,
+        subject="score",
+        folds=[],
+        roc_auc_fold_mean=None,
+        average_precision_fold_mean=None,
     )
+    alleles = named(variants, contigs)
+    found = _look_up(store, alleles)
     stored = store.about.threshold if threshold is None else None
-    results = predictions.summarise(prevalence, stored.score if stored else threshold)
+    results = trial.assess(
+        found["score"].to_numpy(),
+        prevalence,
+        higher=store.scale.higher,
+        threshold=stored.score if stored else threshold,
+        others=_other_scores(others, alleles),
+        caveats=(MAY_HAVE_SEEN,) if record.variants is None else (),
+    )
     if stored:
         results.threshold_origin = "the database's"
-    results.name = store.about.name
-    results.simulated = store.about.simulated
-    results.method = {
-        "evaluation": "a database against labelled SNVs",
-        "controls": sampling.describe(),
-    }
-    results.filters = screen.filters()
-    results.enrichment = enrichment(labels, found["percentile"].to_numpy())
-    results.other_scores = predictions.compare(_other_scores(others, alleles), prevalence)
-    if others and not results.other_scores:
-        results.notes.append("No positives, or no controls, are scored by all of the databases.")
-    if len(landmarks.tss):
-        distances = distance_to_nearest(variants["locus"].to_numpy(), landmarks.tss)
-        results.baselines = predictions.compare({TSS_DISTANCE: -distances}, prevalence)
-        results.biotypes = biotype_counts(variants)
-    results.notes += sampling.notes()
+    tested = split.tested()
+    results.enrichment = enrichment(split.labels[tested], found["percentile"].to_numpy()[tested])
     if results.controls < results.positives:
         results.notes.append(
             f"Only {results.controls:,} controls could be drawn, so these figures are weak. Give a "
@@ -111,6 +123,24 @@ def evaluate_database(
     if record.variants is None:
         results.notes.append("The training set is unknown, so variants near it were not left out.")
     return results
+
+
+def _split(variants: pl.DataFrame, drawn: int, sampling: Sampling, landmarks: Landmarks) -> Split:
+    """The first `drawn` rows are tested. Only the model of position uses the folds."""
+    labels, bands = variants["label"].to_numpy(), variants["band"].to_numpy()
+    unit = "cytoband" if len(landmarks.band_starts) else "chromosome"
+    whole = (np.arange(len(labels)) < drawn).astype(np.float32)
+    with suppress(CannotValidateError):
+        dealt = deal_groups(bands[labels], bands.max() + 1, None, sampling.seed, unit)
+        folds, count = dealt[bands], dealt.max() + 1
+        draws = np.array([*(whole * (folds != fold) for fold in range(count)), whole])
+        split = Split(
+            labels, bands, unit, folds, [*map(str, range(count))], {sampling.scheme: draws}
+        )
+        if not split.fault(sampling.scheme):
+            return split
+    one_fold = np.zeros(len(labels), np.int16)
+    return Split(labels, bands, unit, one_fold, [], {sampling.scheme: whole[None]})
 
 
 def enrichment(labels: NDArray[np.bool_], percentiles: NDArray[Any]) -> list[Enrichment]:

@@ -27,6 +27,7 @@ NO_VARIANTS = pl.DataFrame(schema={"locus": pl.Int64, "ref": pl.String, "alt": p
 
 Stream = Callable[[], Iterable[pl.DataFrame]]
 Exclusion = Callable[[NDArray[np.int64]], NDArray[np.bool_]]
+Unscored = Callable[[pl.DataFrame], NDArray[np.bool_]]
 
 
 def within(distance: int, spans: Intervals) -> Exclusion:
@@ -48,6 +49,7 @@ class Screen:
     drop_conflicts: bool
     seed: int
     splice_margin: int = 0
+    unscored: Unscored | None = None
     alleles_known: bool = True
     counts: dict[str, Counter[str]] = field(
         default_factory=lambda: {"positives": Counter(), "controls": Counter()}
@@ -148,6 +150,8 @@ class Screen:
             batch = self._drop(batch, distances <= margin, name, reason)
         for reason, excluded in self.exclusions.items():
             batch = self._drop(batch, excluded(batch["locus"].to_numpy()), name, reason)
+        if self.unscored and len(batch):
+            batch = self._drop(batch, self.unscored(batch), name, "without a score")
         loci = batch["locus"].to_numpy()
         refs, alts = (_LETTERS[batch[key].to_physical().to_numpy()] for key in ("ref", "alt"))
         return batch.with_columns(

@@ -20,7 +20,7 @@ from regscore_builder.labels.folds import (
 )
 from regscore_builder.labels.landmarks import Landmarks
 from regscore_builder.labels.sampling import SAME_GENE, Draw, Sampler, Sampling
-from regscore_builder.labels.screening import NO_VARIANTS, Exclusion, Screen, within
+from regscore_builder.labels.screening import NO_VARIANTS, Exclusion, Screen, Unscored, within
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.training import Scheme, Training
 from regscore_builder.sources import Inputs
@@ -61,7 +61,11 @@ def sampling_of(recipe: Recipe) -> Sampling:
 
 
 def select_variants(
-    recipe: Recipe, inputs: Inputs, validate: bool, compared: Sequence[Scheme] = COMPARED_SCHEMES
+    recipe: Recipe,
+    inputs: Inputs,
+    validate: bool,
+    compared: Sequence[Scheme] = COMPARED_SCHEMES,
+    unscored: Unscored | None = None,
 ) -> Selection:
     """The final model's draw is the same with and without `validate`."""
     training, seed = recipe.training, recipe.model.seed
@@ -76,6 +80,7 @@ def select_variants(
         drop_conflicts=training.conflicts == "drop",
         seed=seed,
         splice_margin=sampling.splice_margin,
+        unscored=unscored,
     )
     pool = partial(inputs.variants, training.controls)
     positives = screen.positives(partial(inputs.variants, training.positives), pool)

@@ -9,21 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore_builder.metrics.curves import Curve, SortedScores
+from regscore_builder.metrics.evidence import evidence_bands
 from regscore_builder.metrics.results import (
     Accuracy,
     Band,
     Comparison,
     Confusion,
     FoldResult,
+    Higher,
     Interval,
+    Part,
     Plots,
     Results,
     Rival,
 )
 
 FEWEST_GROUPS = 5  # a bootstrap of fewer groups than this says nothing
-TSS_DISTANCE = "tss_distance"
-BEST_FEATURE = "best_single_feature"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Predictions:
     folds: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
     group_name: str = "group"
+    higher: Higher = "worse"
+
+    @property
+    def sign(self) -> int:
+        """A score times this rises with the damage."""
+        return 1 if self.higher == "worse" else -1
 
     @cached_property
     def _units(self) -> tuple[str, NDArray[np.int64]]:
@@ -45,7 +52,7 @@ class Predictions:
 
     def summarise(self, prevalence: float, threshold: float | None = None) -> Results:
         """Pooled figures, at `threshold` or else at the one with the best F1 at `prevalence`."""
-        ranking = SortedScores(self.labels, self.scores)
+        ranking = SortedScores(self.labels, self.sign * self.scores)
         curve = ranking.curve()
         unit, units = self._units
         roc_aucs, observed, stated, rocs, precisions = zip(
@@ -63,9 +70,9 @@ class Predictions:
         )
         origin = "best F1" if threshold is None else "given"
         if threshold is None:
-            threshold = float(curve.thresholds[curve.f1(prevalence).argmax()])
+            threshold = self.sign * float(curve.thresholds[curve.f1(prevalence).argmax()])
         positives, controls = int(curve.positives[-1]), int(curve.controls[-1])
-        called = self.scores >= threshold
+        called = self.sign * self.scores >= self.sign * threshold
         right, wrong = int(called[self.labels].sum()), int(called[~self.labels].sum())
         point = Curve(np.zeros(2), np.array([right, positives]), np.array([wrong, controls]))
         folds = self._by_fold()
@@ -74,14 +81,14 @@ class Predictions:
             positives=positives,
             controls=controls,
             roc_auc=curve.roc_auc(),
-            roc_auc_interval=_interval(roc_aucs),
+            roc_auc_interval=interval(roc_aucs),
             roc_auc_fold_mean=_mean([fold.roc_auc for fold in folds]),
             average_precision=curve.average_precision(),
-            average_precision_interval=_interval(observed),
+            average_precision_interval=interval(observed),
             average_precision_fold_mean=_mean([fold.average_precision for fold in folds]),
             prevalence=prevalence,
             average_precision_at_prevalence=curve.average_precision(prevalence),
-            average_precision_at_prevalence_interval=_interval(stated),
+            average_precision_at_prevalence_interval=interval(stated),
             interval_unit=unit,
             threshold=threshold,
             threshold_origin=origin,
@@ -96,6 +103,8 @@ class Predictions:
                 true_negatives=controls - wrong,
             ),
             folds=folds,
+            evidence=evidence_bands(self.labels, self.scores, self.groups, self.sign),
+            higher=self.higher,
             plots=Plots(
                 roc=_band(curve.roc_on_grid(), rocs),
                 precision=_band(curve.precision_on_grid(prevalence), precisions),
@@ -106,14 +115,18 @@ class Predictions:
         )
 
     def compare(self, others: Mapping[str, NDArray[Any]], prevalence: float) -> Comparison | None:
-        """The model beside other scores, on the variants that all of them score, if any."""
+        """The model beside other scores, on the variants that all of them score, if any.
+
+        The others must rise with the damage.
+        """
         scored = np.logical_and.reduce([~np.isnan(scores) for scores in others.values()])
         if not others or len(np.unique(self.labels[scored])) < 2:
             return None
         groups = None if self.groups is None else self.groups[scored]
         labels = self.labels[scored]
         _, units = replace(self, labels=labels, groups=groups)._units
-        rankings = [SortedScores(labels, each[scored]) for each in (self.scores, *others.values())]
+        every = (self.sign * self.scores, *others.values())
+        rankings = [SortedScores(labels, each[scored]) for each in every]
         curves = [ranking.curve() for ranking in rankings]
         aucs = np.array([[c.roc_auc() for c in ranking.resampled(units)] for ranking in rankings])
         model, *rivals = (
@@ -123,7 +136,7 @@ class Predictions:
                 average_precision=curve.average_precision(),
                 average_precision_at_prevalence=curve.average_precision(prevalence),
                 model_lead=curves[0].roc_auc() - curve.roc_auc(),
-                model_lead_interval=_interval(aucs[0] - resampled),
+                model_lead_interval=interval(aucs[0] - resampled),
                 roc=curve.roc_on_grid().tolist(),
                 precision=curve.precision_on_grid(prevalence).tolist(),
             )
@@ -136,25 +149,26 @@ class Predictions:
             rivals={rival.name: rival for rival in rivals},
         )
 
-    def _by_fold(self) -> list[FoldResult]:
-        if self.folds is None:
-            return []
-        results = []
-        order = np.argsort(self.folds, kind="stable")
-        names, starts = np.unique(self.folds[order], return_index=True)
+    def by_part(self, parts: NDArray[Any]) -> dict[str, Part]:
+        """Accuracy among the variants that share each value of `parts`."""
+        results = {}
+        order = np.argsort(parts, kind="stable")
+        names, starts = np.unique(parts[order], return_index=True)
         for name, rows in zip(names, np.split(order, starts[1:]), strict=True):
-            curve = SortedScores(self.labels[rows], self.scores[rows]).curve()
+            curve = SortedScores(self.labels[rows], self.sign * self.scores[rows]).curve()
             positives, controls = int(curve.positives[-1]), int(curve.controls[-1])
-            results.append(
-                FoldResult(
-                    fold=str(name),
-                    positives=positives,
-                    controls=controls,
-                    roc_auc=curve.roc_auc() if positives and controls else None,
-                    average_precision=curve.average_precision() if positives and controls else None,
-                )
+            results[str(name)] = Part(
+                positives=positives,
+                controls=controls,
+                roc_auc=curve.roc_auc() if positives and controls else None,
+                average_precision=curve.average_precision() if positives and controls else None,
             )
-        return sorted(results, key=lambda result: (len(result.fold), result.fold))
+        return results
+
+    def _by_fold(self) -> list[FoldResult]:
+        parts = {} if self.folds is None else self.by_part(self.folds)
+        names = sorted(parts, key=lambda name: (len(name), name))
+        return [FoldResult(fold=name, **dict(parts[name])) for name in names]
 
 
 def accuracy(labels: NDArray[np.bool_], scores: NDArray[Any], prevalence: float) -> Accuracy:
@@ -164,7 +178,7 @@ def accuracy(labels: NDArray[np.bool_], scores: NDArray[Any], prevalence: float)
     )
 
 
-def _interval(values: Sequence[float] | NDArray[Any]) -> Interval:
+def interval(values: Sequence[float] | NDArray[Any]) -> Interval:
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)
 

@@ -40,7 +40,10 @@ def draw_figures(results: Results) -> dict[str, str]:
             yield axes
             text = io.StringIO()
             page.savefig(
-                text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+                text,
+                format="svg",
+                bbox_inches="tight",
+                metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
             )
         drawn[name] = "<svg" + text.getvalue().partition("<svg")[2]
 
@@ -50,12 +53,14 @@ def draw_figures(results: Results) -> dict[str, str]:
             continue
         with figure(f"{prefix}roc", "False-positive rate", "True-positive rate") as axes:
             axes.plot([0, 1], [0, 1], ":", color=GREY)
-            _curves(axes, "roc", None if prefix else plots.roc, comparison, "lower right")
+            _curves(axes, "roc", None if prefix else plots.roc, comparison, results.subject)
         with figure(
             f"{prefix}precision", "Recall", f"Precision at {odds(results.prevalence)}"
         ) as axes:
             axes.axhline(results.prevalence, linestyle=":", color=GREY)
-            _curves(axes, "precision", None if prefix else plots.precision, comparison, None)
+            _curves(
+                axes, "precision", None if prefix else plots.precision, comparison, results.subject
+            )
     with figure("scores", "Score", "Share of the class") as axes:
         axes.stairs(plots.controls, plots.edges, fill=True, alpha=0.5, color=BLUE, label="controls")
         axes.stairs(
@@ -74,16 +79,16 @@ def draw_figures(results: Results) -> dict[str, str]:
 
 
 def _curves(
-    axes: Axes, kind: str, band: Band | None, comparison: Comparison | None, legend: Any
+    axes: Axes, kind: str, band: Band | None, comparison: Comparison | None, subject: str
 ) -> None:
     if band:
         axes.fill_between(GRID, band.low, band.high, color=RED, alpha=0.15, linewidth=0)
     model = band.value if band else getattr(comparison and comparison.model, kind)
-    lines, names = axes.plot(GRID, model, color=RED, linewidth=2, zorder=3), ["model"]
+    lines, names = axes.plot(GRID, model, color=RED, linewidth=2, zorder=3), [subject]
     rivals = comparison.rivals.values() if comparison else ()
     for rival, colour in zip(rivals, cycle(_RIVAL_COLOURS)):
         lines += axes.plot(GRID, getattr(rival, kind), color=colour, linewidth=1.1)
         names.append(BASELINES.get(rival.name, rival.name))
     axes.set(xlim=(0, 1), ylim=(0, 1.01))
-    if legend:
-        axes.legend(lines, names, loc=legend)
+    # Below the plot, where it can hide no curve.
+    axes.legend(lines, names, loc="upper left", bbox_to_anchor=(0, -0.15))

@@ -8,8 +8,8 @@ import polars as pl
 
 from regscore.errors import InputError
 from regscore.io.atomic import replacing
+from regscore.io.layout import check_output
 from regscore.io.tsv import escape_formulas
-from regscore.store.manifest import STORE_FOLDER
 from regscore_builder.metrics.results import Results
 from regscore_builder.metrics.wording import summary
 
@@ -24,13 +24,9 @@ CONTRIBUTIONS = "contributions.tsv"
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before the work starts, to replace an input or to write into a release."""
     sources = {path.resolve() for path in inputs}
-    for output in (path.resolve() for path in outputs):
+    for output in map(check_output, outputs):
         if output in sources:
             raise InputError("this input would be overwritten; choose another -o", output)
-        for folder in output.parents[:2]:
-            if (folder / STORE_FOLDER).is_dir():
-                message = "this is a database, which is published whole; choose an -o outside it"
-                raise InputError(message, folder)
 
 
 def metrics_json(results: Results) -> str:
@@ -55,5 +51,6 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 def log_summary(results: Results) -> None:
     for line in summary(results):
         log.info("%s", line)
+    log.log(logging.INFO if results.beats_baselines else logging.WARNING, "%s", results.verdict)
     for note in results.notes:
         log.warning("%s", note)

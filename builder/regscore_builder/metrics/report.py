@@ -16,6 +16,7 @@ def render_report(results: Results) -> str:
         wording=wording,
         odds=odds(results.prevalence),
         shade=_shade,
+        reaching="or more" if results.higher == "worse" else "or less",
     )
 
 

@@ -1,10 +1,11 @@
 """What an evaluation found: the content of metrics.json and of the report. It holds no variant."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 Interval = tuple[float, float]
+Higher = Literal["worse", "better"]
 
 
 class Band(BaseModel):
@@ -30,12 +31,39 @@ class Confusion(BaseModel):
     true_negatives: int
 
 
-class FoldResult(BaseModel):
-    fold: str
+class Part(BaseModel):
+    """Some of the variants. Without both classes they have no accuracy."""
+
     positives: int
     controls: int
     roc_auc: float | None
     average_precision: float | None
+
+
+class FoldResult(Part):
+    fold: str
+
+
+class SameGene(BaseModel):
+    """ROC AUC over the pairs of a positive and a control that share their nearest gene."""
+
+    genes: int
+    positives: int
+    controls: int
+    roc_auc: float
+    roc_auc_interval: Interval
+    baselines: dict[str, float]
+
+
+class Evidence(BaseModel):
+    """A band of scores, with both ends included, and the held-out variants in it."""
+
+    name: str
+    likelihood_ratio: float
+    lowest: float | None
+    highest: float | None
+    positives: int
+    controls: int
 
 
 class Rival(BaseModel):
@@ -49,6 +77,13 @@ class Rival(BaseModel):
     model_lead_interval: Interval
     roc: list[float] = Field(exclude=True)
     precision: list[float] = Field(exclude=True)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        """Of the model, against this score."""
+        low, high = self.model_lead_interval
+        return "better" if low > 0 else "worse" if high < 0 else "unclear"
 
 
 class Comparison(BaseModel):
@@ -117,6 +152,8 @@ class Enrichment(BaseModel):
 
 
 class Results(BaseModel):
+    verdict: str = ""
+    beats_baselines: bool = False
     positives: int
     controls: int
     roc_auc: float
@@ -137,17 +174,23 @@ class Results(BaseModel):
     f1_at_prevalence: float
     confusion: Confusion
     folds: list[FoldResult]
+    evidence: list[Evidence]
+    higher: Higher
     plots: Plots = Field(exclude=True)
 
     name: str = ""
+    subject: str = Field(default="model", exclude=True)
     simulated: bool = False
     method: dict[str, str] = {}
     notes: list[str] = []
     model_key: str | None = None
+    trained_on: tuple[int, int] | None = None
     filters: dict[str, dict[str, int]] | None = None
     biotypes: dict[str, dict[str, int]] | None = None
     baselines: Comparison | None = None
     best_single_feature: str | None = None
+    by_biotype: dict[str, Part] | None = None
+    same_gene: SameGene | None = None
     other_scores: Comparison | None = None
     sampling_schemes: SchemeTable | None = None
     ablation: Ablation | None = None

@@ -1,17 +1,27 @@
 """The sentences that the terminal and the report share."""
 
-from regscore_builder.metrics.accuracy import BEST_FEATURE, TSS_DISTANCE
 from regscore_builder.metrics.prevalence import odds
-from regscore_builder.metrics.results import Results, Rival
+from regscore_builder.metrics.results import Evidence, Results
 
-BASELINES = {TSS_DISTANCE: "distance to the nearest TSS", BEST_FEATURE: "best single feature"}
+TSS_DISTANCE = "tss_distance"
+SPLICE_DISTANCE = "splice_distance"
+POSITION = "position"
+BEST_FEATURE = "best_single_feature"
+OF_POSITION = (TSS_DISTANCE, SPLICE_DISTANCE, POSITION)
+BASELINES = {
+    TSS_DISTANCE: "distance to the nearest TSS",
+    SPLICE_DISTANCE: "distance to the nearest splice site",
+    POSITION: "model of position alone",
+    BEST_FEATURE: "best single feature",
+}
+VERDICTS = {"better": "better", "worse": "worse", "unclear": "no clear difference"}
+ABOUT_BANDS = "Bands hold only for variants like the labels, and are not a classification."
 
 
-def verdict(rival: Rival) -> str:
-    low, high = rival.model_lead_interval
-    if low > 0:
-        return "the model is better"
-    return "the model is worse" if high < 0 else "no clear difference"
+def scores_in(band: Evidence) -> str:
+    if band.lowest is None:
+        return f"{band.highest:.4g} or less"
+    return f"{band.lowest:.4g} {'or more' if band.highest is None else f'to {band.highest:.4g}'}"
 
 
 def summary(results: Results) -> list[str]:
@@ -26,5 +36,12 @@ def summary(results: Results) -> list[str]:
         f"and {results.false_negative_rate:.1%} of positives do not",
     ]
     for name, rival in results.baselines.rivals.items() if results.baselines else ():
-        lines.append(f"The {BASELINES[name]} alone: ROC AUC {rival.roc_auc:.3f} ({verdict(rival)})")
-    return lines
+        lines.append(
+            f"Against the {BASELINES[name]} (ROC AUC {rival.roc_auc:.3f}): "
+            f"{VERDICTS[rival.verdict]}"
+        )
+    bands = "; ".join(f"{band.name} {scores_in(band)}" for band in results.evidence)
+    return [
+        *lines,
+        f"Evidence: {bands}. {ABOUT_BANDS}" if bands else "Evidence: no band is reached",
+    ]

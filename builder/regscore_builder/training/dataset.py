@@ -8,6 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from regscore_builder.labels.folds import Split
+from regscore_builder.metrics.results import Results
+from regscore_builder.training.assessment import Trial
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,25 @@ class FeatureColumn:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`variants` names each row for the user's own tables; `about` holds fields of `Results`."""
+    """`variants` names each row for the user's own tables."""
 
     columns: list[FeatureColumn]
     features: NDArray[np.float32]
-    split: Split
+    trial: Trial
     variants: pl.DataFrame
-    about: dict[str, Any]
     allele_column: int | None = None
-    tss_distance: NDArray[Any] | None = None
     other_scores: dict[str, NDArray[Any]] = field(default_factory=dict)
     unavailable_schemes: dict[str, str] = field(default_factory=dict)
+
+    def assess(self, scores: NDArray[Any], prevalence: float, *caveats: str) -> Results:
+        features = dict(zip(self.names, self.features.T, strict=True))
+        return self.trial.assess(
+            scores, prevalence, features=features, others=self.other_scores, caveats=caveats
+        )
+
+    @property
+    def split(self) -> Split:
+        return self.trial.split
 
     @property
     def names(self) -> list[str]:

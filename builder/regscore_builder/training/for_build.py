@@ -1,6 +1,5 @@
 """A build's model: trained and kept in the work folder, or brought from elsewhere."""
 
-import json
 import logging
 import shutil
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ import polars as pl
 
 from regscore.io.tables import Column, read_table
 from regscore.model import Model
-from regscore.store.manifest import Threshold
 from regscore_builder.features import Annotator, prepare_annotator
 from regscore_builder.labels.folds import CannotValidateError
 from regscore_builder.labels.landmarks import Landmarks
@@ -27,16 +25,15 @@ from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs, load_inputs
 from regscore_builder.training.from_recipe import columns_of, dataset_of, other_scores
 from regscore_builder.training.models import fitted_to, load_trained, model_location
+from regscore_builder.training.reports import Report, labels_key, report_in
 from regscore_builder.training.study import study_of
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, kw_only=True)
+class Trained(Report):
     model: Model
-    threshold: Threshold | None
-    report_folder: Path | None
 
 
 def train_for_build(
@@ -66,7 +63,7 @@ def train_for_build(
         return train_for_build(recipe, inputs, annotator, work, workers, report=False)
     model = Model.load(folder)
     TrainingRecord.load(folder / "record").keep(work, model.key)
-    return _with_report(model, folder / "report") if report else Trained(model, None, None)
+    return _with_report(model, folder / "report") if report else Trained(model=model)
 
 
 def record_of(recipe: Recipe, inputs: Inputs, with_variants: bool = True) -> TrainingRecord:
@@ -101,10 +98,10 @@ def _brought(
     record_of(recipe, inputs).keep(work, model.key)
     files = [location / METRICS, location / REPORT]
     if not (report and all(path.is_file() for path in files)):
-        return Trained(model, None, None)
+        return Trained(model=model)
     if not all(given.key.encode() in path.read_bytes() for path in files):
         log.warning("the report in %s is of another model, so it is left out", location)
-        return Trained(model, None, None)
+        return Trained(model=model)
 
     def copy(folder: Path) -> None:
         (folder / "report").mkdir()
@@ -129,13 +126,7 @@ def _listed_variants(path: Path) -> pl.DataFrame | None:
 
 
 def _with_report(model: Model, folder: Path) -> Trained:
-    metrics = json.loads((folder / METRICS).read_bytes())
-    threshold = Threshold(
-        score=metrics["threshold"],
-        prevalence=metrics["prevalence"],
-        false_positive_rate=metrics["false_positive_rate"],
-    )
-    return Trained(model, threshold, folder)
+    return Trained(model=model, **vars(report_in(folder)))
 
 
 def _record(selection: Selection, inputs: Inputs) -> TrainingRecord:
@@ -146,16 +137,9 @@ def _record(selection: Selection, inputs: Inputs) -> TrainingRecord:
 def _key(
     recipe: Recipe, inputs: Inputs, annotator: Annotator, others: Annotator | None, report: bool
 ) -> str:
-    training = recipe.training
-    assert training is not None
-    labels = [training.positives, training.controls, training.holdout]
-    landmarks = [name for name in ("genes", "cytobands") if getattr(recipe.genome, name)]
     return key_of(
         __name__,
-        recipe.model_dump(
-            mode="json", include={"name", "simulated", "features", "training", "model"}
-        ),
-        [inputs.key(name) for name in ("genome", "reference", *landmarks, *labels) if name],
+        labels_key(recipe, inputs),
         [[name, each.key(name)] for each in (annotator, others) if each for name in each.names],
         [version("scikit-learn"), version("numpy"), report],
     )

@@ -4,9 +4,8 @@ import json
 
 import numpy as np
 
-from regscore.genome.nearest import distance_to_nearest
 from regscore_builder.features import Annotator, prepare_annotator
-from regscore_builder.labels.screening import biotype_counts, named
+from regscore_builder.labels.screening import named
 from regscore_builder.labels.selection import Selection
 from regscore_builder.learners.kinds import KINDS
 from regscore_builder.recipe import Recipe
@@ -14,6 +13,7 @@ from regscore_builder.recipe.features import NOT_VALUE_KEYS
 from regscore_builder.runtime.work import Work
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs
+from regscore_builder.training.assessment import Trial
 from regscore_builder.training.dataset import Dataset, FeatureColumn
 
 
@@ -40,6 +40,16 @@ def other_scores(recipe: Recipe, inputs: Inputs, work: Work, workers: Workers) -
     return prepare_annotator(scores, inputs, work, workers)
 
 
+def trial_of(recipe: Recipe, selection: Selection, subject: str = "model") -> Trial:
+    assert recipe.training is not None
+    split = selection.split
+    validation = f"{len(split.fold_names)} folds that keep each {split.group_name} whole"
+    if recipe.training.validation == "arms":
+        validation = f"held out: {', '.join(recipe.training.test_arms)}"
+    about = {"name": recipe.name, "simulated": recipe.simulated, "subject": subject}
+    return Trial.of(selection, {"validation": validation}, **about)
+
+
 def dataset_of(
     recipe: Recipe,
     inputs: Inputs,
@@ -48,35 +58,17 @@ def dataset_of(
     others: Annotator | None = None,
     workers: Workers | None = None,
 ) -> Dataset:
-    variants, landmarks, split = selection.variants, selection.landmarks, selection.split
+    variants = selection.variants
     loci, transversion = variants["locus"].to_numpy(), variants["allele"].to_numpy()
     scores = {}
     if others:
         scores = dict(zip(others.names, others.at(loci, transversion, workers).T, strict=True))
-    notes = selection.sampling.notes()
-    if inputs.genes is None:
-        notes.append("The recipe has no genes: coding variants were kept, and no TSS is known.")
-    assert recipe.training is not None
-    validation = f"{len(split.fold_names)} folds that keep each {split.group_name} whole"
-    if recipe.training.validation == "arms":
-        validation = f"held out: {', '.join(recipe.training.test_arms)}"
     return Dataset(
         columns=columns_of(recipe, annotator),
         features=np.ascontiguousarray(annotator.at(loci, transversion, workers), np.float32),
-        split=split,
+        trial=trial_of(recipe, selection),
         variants=named(variants, inputs.contigs),
-        about={
-            "name": recipe.name,
-            "simulated": recipe.simulated,
-            "method": {"controls": selection.sampling.describe(), "validation": validation},
-            "notes": notes,
-            "filters": selection.filters,
-            "biotypes": None
-            if inputs.genes is None
-            else biotype_counts(variants[split.training()]),
-        },
         allele_column=annotator.allele_column,
-        tss_distance=distance_to_nearest(loci, landmarks.tss) if len(landmarks.tss) else None,
         other_scores=scores,
         unavailable_schemes=selection.unavailable_schemes,
     )

@@ -7,6 +7,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from regscore.errors import InputError
+from regscore.io.formats import format_of
+from regscore.io.results import result_stream
+from regscore.io.tsv import escape_formulas
 from regscore.model.model import DESCRIPTION, NODES
 from regscore_builder.features import prepare_annotator
 from regscore_builder.labels.selection import select_variants
@@ -21,10 +24,12 @@ from regscore_builder.sources import load_inputs
 from regscore_builder.sources.uses import locations_of
 from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.from_recipe import dataset_of, other_scores
+from regscore_builder.training.from_table import table_of
 from regscore_builder.training.study import study_of
 
 log = logging.getLogger(__name__)
 
+_MATRIX_FORMATS = ("tsv", "csv", "parquet")
 _FILES = (
     DESCRIPTION,
     NODES,
@@ -35,8 +40,26 @@ _FILES = (
 )
 
 
-def check_folder(output: Path, inputs: list[Path]) -> None:
-    outputs.check_outputs([output / name for name in _FILES], inputs)
+def check_outputs(output: Path, matrix: Path | None, inputs: list[Path]) -> None:
+    files = [output / name for name in _FILES]
+    outputs.check_outputs(files, inputs)
+    if matrix:
+        format_of(matrix, _MATRIX_FORMATS)
+        outputs.check_outputs([matrix], inputs)
+        if matrix.resolve() in (path.resolve() for path in files):
+            raise InputError("train writes this file itself; choose another --write-table", matrix)
+
+
+def write_matrix(dataset: Dataset, path: Path) -> None:
+    """With every digit, and with empty cells for missing values, as pandas and R expect."""
+    table, format = table_of(dataset), format_of(path, _MATRIX_FORMATS)
+    with result_stream(path, []) as stream:
+        if format == "parquet":
+            table.write_parquet(stream)
+        else:
+            separator = "," if format == "csv" else "\t"
+            stream.write(escape_formulas(table).write_csv(separator=separator).encode())
+    log.info("Wrote %s variants to %s", f"{len(table):,}", path)
 
 
 def changed_model(settings: ModelSettings | None, changes: dict[str, Any]) -> ModelSettings:
@@ -59,6 +82,8 @@ def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> R
     if sampling and sampling not in get_args(Scheme):
         raise InputError(f"unknown sampling '{sampling}'. {suggestion(sampling, get_args(Scheme))}")
     training = recipe.training.model_copy(update={"sampling": sampling} if sampling else {})
+    if training.sampling != recipe.training.sampling:
+        training.model_fields_set.discard("controls_per_positive")  # it belonged to the other one
     if problems := training.problems(recipe.genome):
         raise InputError("\n".join(problems), path)
     return recipe.model_copy(
@@ -66,8 +91,9 @@ def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> R
     )
 
 
-def recipe_dataset(recipe: Recipe, output: Path, workers: Workers) -> Dataset:
-    check_folder(output, [recipe.folder / location for location in locations_of(recipe)])
+def recipe_dataset(recipe: Recipe, output: Path, matrix: Path | None, workers: Workers) -> Dataset:
+    sources = [recipe.folder / location for location in locations_of(recipe)]
+    check_outputs(output, matrix, [recipe.path, *sources])
     work = work_beside(output)
     workers.require_visible([recipe.path])
     inputs = load_inputs(recipe, work, workers)

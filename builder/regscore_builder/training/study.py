@@ -18,7 +18,6 @@ from regscore.model.trees import logistic
 from regscore_builder.labels.folds import WHOLE
 from regscore_builder.learners.forest import BalancedDraws
 from regscore_builder.learners.learner import Learner, filled, training_medians
-from regscore_builder.metrics.accuracy import Predictions
 from regscore_builder.metrics.results import Results, Search
 from regscore_builder.recipe.model import ModelSettings
 from regscore_builder.runtime.workers import Workers
@@ -91,17 +90,10 @@ class Study:
         learners = self._learners(list(range(len(split.fold_names))))
         validation = Validation(dataset, self.fits, learners, self.workers, prevalence)
         scores = validation.scores()
-        fold_names = np.array([*split.fold_names, ""])[split.folds]
-        tested = split.tested()
-        predictions = Predictions(
-            split.labels[tested],
-            scores[tested],
-            fold_names[tested],
-            split.groups[tested],
-            split.group_name,
-        )
-        results = predictions.summarise(prevalence).model_copy(update=dataset.about)
+        results = dataset.assess(scores, prevalence)
         results.model_key = fitted.model.key
+        labels = split.labels[split.training()]
+        results.trained_on = int(labels.sum()), int((~labels).sum())
         results.method = {"model": fitted.learner.describe(), **results.method}
         if self.settings.search:
             chosen = [dict(learner.settings) for learner in learners]
@@ -109,19 +101,12 @@ class Study:
             results.search = Search(
                 candidates=self.settings.search + 1, final=final, by_fold=chosen
             )
-
-        baselines, results.best_single_feature = validation.baselines()
-        results.baselines = predictions.compare(baselines, prevalence)
-        others = {name: each[tested] for name, each in dataset.other_scores.items()}
-        results.other_scores = predictions.compare(others, prevalence)
-        if dataset.other_scores and not results.other_scores:
-            results.notes.append("No positives, or no controls, have all of the other scores.")
         results.sampling_schemes, results.ablation = validation.comparisons()
         results.importances = importances(fitted.estimator, dataset.columns)
         contributions = self._explain(fitted, validation, scores, results, explain_controls)
         table = dataset.variants.with_columns(
             label=split.labels.astype(np.int8),
-            fold=pl.Series(fold_names).replace("", None),
+            fold=pl.Series(dataset.trial.fold_of_rows()).replace("", None),
             score=pl.Series(scores, nan_to_null=True),
         )
         return Findings(results, table[split.training()], contributions)

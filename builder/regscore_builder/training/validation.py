@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore_builder.labels.folds import WHOLE
-from regscore_builder.learners.learner import Learner, filled, training_medians
-from regscore_builder.metrics.accuracy import BEST_FEATURE, TSS_DISTANCE, accuracy
-from regscore_builder.metrics.curves import SortedScores
+from regscore_builder.learners.learner import Learner
+from regscore_builder.metrics.accuracy import accuracy
 from regscore_builder.metrics.results import Ablation, Accuracy, SchemeTable
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.training.dataset import Dataset
@@ -44,24 +43,6 @@ class Validation:
             baselines[split.folds == fold], gains[split.folds == fold] = found
         return baselines, gains
 
-    def baselines(self) -> tuple[dict[str, NDArray[Any]], str]:
-        """What needs no model, and the name of the best single feature.
-
-        The feature and its sign are chosen on the tested variants, which favours the baseline.
-        """
-        dataset, rows = self.dataset, self.dataset.split.tested()
-        labels, features = dataset.split.labels[rows], dataset.features[rows]
-        medians = training_medians(features, np.ones(features.shape[1], bool))
-        columns = filled(features, medians).T
-        leads = np.array(
-            [SortedScores(labels, column).curve().roc_auc() - 0.5 for column in columns]
-        )
-        best = int(np.abs(leads).argmax())
-        baselines = {BEST_FEATURE: np.copysign(1, leads[best]) * columns[best]}
-        if dataset.tss_distance is not None:
-            baselines[TSS_DISTANCE] = -dataset.tss_distance[rows]
-        return baselines, dataset.names[best]
-
     def comparisons(self) -> tuple[SchemeTable | None, Ablation | None]:
         """Sampling schemes against each other, and the model without or on each feature group."""
         dataset, split = self.dataset, self.dataset.split
@@ -86,7 +67,7 @@ class Validation:
             alone={name: self._accuracy(next(scores), split.scheme) for name in names},
         )
         drawn = {scheme: split.labels[draws[WHOLE] > 0] for scheme, draws in split.draws.items()}
-        distance = dataset.tss_distance
+        distance = dataset.trial.places.tss_distance
         table = SchemeTable(
             trees=trees,
             cells=cells,

@@ -86,7 +86,7 @@ def test_a_copy_needs_its_unchanged_recipe(folder):
 
 
 def test_nothing_is_written_into_a_release(folder):
-    assert "published whole" in evaluate(folder, "-o", folder / "db" / "report", fails=True)
+    assert "belongs to a database" in evaluate(folder, "-o", folder / "db" / "report", fails=True)
 
 
 def test_an_imported_database_is_measured_on_every_scored_variant(tmp_path):
