@@ -43,15 +43,27 @@ def command(
     if (flank or hgnc) and not genes:
         raise click.UsageError("--flank and --hgnc apply to the panel of --genes.")
 
-    from regscore.genes.names import read_gene_list
+    from regscore.genes.names import read_gene_list, resolve_genes
     from regscore.genes.regions import regions_of_genes
     from regscore.genome.intervals import Intervals
     from regscore.lookup.bed import chosen_intervals
+    from regscore.lookup.targets import Name, parse_target
     from regscore.store import Store
-    from regscore_builder.pipeline.subset import subset
+    from regscore_builder.pipeline.subset import genes_within, subset
 
     store = Store(database)
-    wanted = [chosen_intervals(store, targets, beds)]
+
+    def is_gene(text: str) -> bool:
+        target = parse_target(text)
+        return isinstance(target, Name) and store.contigs.index(target.name) < 0
+
+    typed_genes = [text for text in targets if is_gene(text)]
+    ranges = chosen_intervals(store, [text for text in targets if not is_gene(text)], beds)
+    wanted, held = [ranges, chosen_intervals(store, typed_genes, ())], genes_within(store, ranges)
+    if typed_genes:
+        held += resolve_genes(store, typed_genes).genes
     if genes:
-        wanted.append(regions_of_genes(store, read_gene_list(genes), hgnc, flank))
-    subset(store, Intervals.union(wanted), output, name)
+        panel = read_gene_list(genes)
+        wanted.append(regions_of_genes(store, panel, hgnc, flank))
+        held += resolve_genes(store, panel, hgnc).genes
+    subset(store, Intervals.union(wanted), output, name, held)

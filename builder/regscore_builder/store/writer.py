@@ -93,6 +93,14 @@ class StoreWriter:
         for column, values in columns.items():
             self.append(f"{table}/{column}", values)
 
+    def add_intervals(self, table: str, intervals: Intervals) -> None:
+        starts = intervals.starts
+        columns = {"start": position_of(starts), "end": position_of(intervals.ends)}
+        self.add_table(table, {"contig": contig_of(starts).astype(np.int32), **columns})
+        if isinstance(intervals, Regions):
+            self.add_table(table, {"offset": intervals.offsets})
+        self._directories[table] = starts[:: self.chunk_length].tolist()
+
     def add_flanks(
         self, flanks: Intervals, bases: Callable[[Intervals], NDArray[np.uint8]] | None = None
     ) -> None:
@@ -100,7 +108,7 @@ class StoreWriter:
         if not flanks:
             return
         placed = Regions.of(flanks)
-        self._add_intervals("flanks", placed)
+        self.add_intervals("flanks", placed)
         if bases:
             for first in range(0, flanks.size, self.shard_length):
                 self.append(FLANK_BASES, bases(placed.slice(first, first + self.shard_length)))
@@ -121,9 +129,9 @@ class StoreWriter:
                 raise ValueError(f"{name} has {length} values for {regions.size} positions")
         names = np.array(contigs.names, object)
         self.add_table("contigs", {"name": names, "length": contigs.lengths})
-        self._add_intervals("regions", Regions.of(regions))
+        self.add_intervals("regions", Regions.of(regions))
         if coding:
-            self._add_intervals("coding", Intervals(coding.starts, coding.ends))
+            self.add_intervals("coding", Intervals(coding.starts, coding.ends))
         if isinstance(histogram, np.ndarray):
             histogram = Histogram(np.flatnonzero(histogram), histogram[histogram > 0])
         histogram = histogram or self._histogram
@@ -153,14 +161,6 @@ class StoreWriter:
                 "chunks_per_shard": self.chunks_per_shard,
             }
         )
-
-    def _add_intervals(self, table: str, intervals: Intervals) -> None:
-        starts = intervals.starts
-        columns = {"start": position_of(starts), "end": position_of(intervals.ends)}
-        self.add_table(table, {"contig": contig_of(starts).astype(np.int32), **columns})
-        if isinstance(intervals, Regions):
-            self.add_table(table, {"offset": intervals.offsets})
-        self._directories[table] = starts[:: self.chunk_length].tolist()
 
     def _write_shard(self, name: str) -> None:
         values = np.concatenate(self._pending.pop(name))

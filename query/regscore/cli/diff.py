@@ -48,6 +48,9 @@ def _summary(result: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Model", "changed"
     positions = "{shared:,} in both, {only_old:,} only in the old, {only_new:,} only in the new"
     yield "Positions", positions.format_map(result["positions"])
+    if any(result["alleles"].values()):
+        gaps = "at those in both, {only_old:,} scored only in the old, {only_new:,} only in the new"
+        yield "Alleles", gaps.format_map(result["alleles"])
     if not (scores := result["scores"]):
         return
     ranks, total = result["ranks"], scores["compared"]

@@ -11,10 +11,10 @@ from regscore.errors import StoreError
     type=click.IntRange(0, 1_000_000),
     default=1000,
     show_default=True,
-    help="Positions to score again from the stored features.",
+    help="Positions whose scores are checked against the model, or else the histogram.",
 )
 def command(database: str, sample: int) -> None:
-    """Check every file of a database and its downloads, and rescore a sample."""
+    """Check every file of a database and its downloads, and a sample of its scores."""
     from regscore.inspect.verify import verify
 
     verdict = verify(database, sample)
@@ -26,3 +26,5 @@ def command(database: str, sample: int) -> None:
         click.echo(f"OK: {verdict.other_files:,} files of the release match SHA256SUMS")
     if verdict.rescored:
         click.echo(f"OK: the model gives the stored scores at {verdict.rescored:,} positions")
+    if verdict.recounted:
+        click.echo(f"OK: the histogram counts the stored scores at {verdict.recounted:,} positions")

@@ -24,6 +24,7 @@ _UNSCORED = {
     "ref_mismatch": "its REF is not the reference base; check the position and the assembly",
     "unknown_contig": "the database has no such contig",
     "unsupported": "alleles of its kind are not scored",
+    "beyond_subset": "it reaches regions that this subset lacks; use the whole database",
 }
 
 
@@ -48,7 +49,7 @@ class ExplainedFeature(NamedTuple):
 class Explanation:
     """The baseline and the contributions add up to `total`, which is on the `scale` of the model.
 
-    The score is that total (a forest's) or its logistic function (XGBoost's), at four decimals.
+    The score is that total (a forest's) or its logistic function (if boosted), at four decimals.
     """
 
     variant: VariantScore
@@ -76,6 +77,8 @@ class Explanation:
         title = f"{variant.chrom}:{variant.pos} {ref}>{alt} scores {self.score:.4f}"
         if variant.kind != "snv" or variant.scored_pos != variant.pos:
             title += f", from the {self.allele_class} score of base {variant.scored_pos}"
+        if variant.evidence:
+            title += f", in the band {variant.evidence}"
         return title + (" (simulated data)" if self.simulated else "")
 
     def equation(self) -> str:
@@ -87,15 +90,20 @@ class Explanation:
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON form."""
-        return self.variant.row() | {
-            "allele_class": self.allele_class,
-            "simulated": self.simulated,
-            "scale": self.scale,
-            "baseline": self.baseline,
-            "total": self.total,
-            "contributions": self.contributions,
-            "features": [feature._asdict() for feature in self.features],
-        }
+        band = {"evidence": self.variant.evidence} if self.variant.evidence else {}
+        return (
+            self.variant.row()
+            | band
+            | {
+                "allele_class": self.allele_class,
+                "simulated": self.simulated,
+                "scale": self.scale,
+                "baseline": self.baseline,
+                "total": self.total,
+                "contributions": self.contributions,
+                "features": [feature._asdict() for feature in self.features],
+            }
+        )
 
 
 def explain(
@@ -145,7 +153,7 @@ def explain_variants(db: HasStore, variants: Iterable[tuple[Any, ...]]) -> list[
 def _score_of(variant: VariantScore) -> float:
     if variant.score is None:
         name = ":".join(str(part)[:40] for part in variant[:4])
-        reason = _UNSCORED[variant.status]
+        reason = _UNSCORED.get(variant.status, "the database has none for it")
         raise NotExplainable(f"{name} has no score to explain ({variant.status}): {reason}")
     return variant.score
 

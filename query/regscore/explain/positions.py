@@ -34,8 +34,8 @@ def model_of(store: Store) -> Model:
     """The store's model, read and checked once."""
     if not can_explain(store):
         raise NotExplainable(
-            f"{store.about.name} was imported, so it holds no features to explain a score with; "
-            "only a database from `regscore build` does"
+            f"{store.about.name} is a published score, so it holds no features to explain it "
+            "with; only a database with a model of its own does"
         )
     if store not in _models:
         _models[store] = store.load_model()

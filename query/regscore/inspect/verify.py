@@ -1,4 +1,4 @@
-"""Check a database: each file against its checksum, and sampled scores against the model."""
+"""Check a database: each file against its checksum, and sampled scores against their origin."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ from regscore.explain.positions import stored_features
 from regscore.genome.contigs import contig_of, position_of
 from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.io.checksums import CHECKSUMS, parse_checksums
-from regscore.store import SCORE_SCALE, Store, decode_scores
+from regscore.store import SCORE_SCALE, Histogram, Store
 from regscore.store.files import Files, files_at
 from regscore.store.manifest import MANIFEST, STORE_FOLDER
 
@@ -38,11 +38,12 @@ class Verdict:
     store_files: int = 0
     other_files: int = 0
     rescored: int = 0
+    recounted: int = 0
     faults: list[str] = field(default_factory=list)
 
 
 def verify(location: str | os.PathLike[str], sample: int = 0) -> Verdict:
-    """Check a release, or only its store if `location` names that, and rescore `sample` positions.
+    """Check a release, or only its store if `location` names that, and `sample` bases' scores.
 
     A manifest that cannot be trusted leaves nothing to check against, and is raised.
     """
@@ -50,9 +51,12 @@ def verify(location: str | os.PathLike[str], sample: int = 0) -> Verdict:
     records = store.manifest.files
     expected = [_Expected(name, record.sha256, record.size) for name, record in records.items()]
     verdict = Verdict(store_files=len(expected), faults=_faults(store.files, expected))
-    if not verdict.faults and store.about.model and sample:
+    if not verdict.faults and sample:
         try:
-            verdict.rescored = _rescore(store, sample)
+            if store.about.model:
+                verdict.rescored = _rescore(store, sample)
+            else:
+                verdict.recounted = _recount(store, sample)
         except RegscoreError as error:
             verdict.faults.append(str(error))
     if release.below(STORE_FOLDER).describe(MANIFEST) == store.files.describe(MANIFEST):
@@ -119,13 +123,29 @@ def _sample_offsets(store: Store, count: int) -> Int64s:
     return pool.loci_at(np.sort(chosen))
 
 
+def _recount(store: Store, sample: int) -> int:
+    """The number of positions whose scores were found in the histogram, which gives percentiles."""
+    offsets, whole = _sample_offsets(store, sample), store.distribution
+    codes = np.concatenate([store[name].take(offsets) for name in set(store.score_arrays)])
+    part = Histogram.of(codes)
+    rows = whole.rows(part.codes)
+    uncounted = part.codes[(whole.codes[rows] != part.codes) | (whole.counts[rows] < part.counts)]
+    if len(uncounted):
+        raise StoreError(
+            f"it does not count the stored score {store.scale.value(int(uncounted[0]))}, so "
+            "percentiles are wrong. Build the database again",
+            store.files.describe("histogram"),
+        )
+    return len(offsets)
+
+
 def _rescore(store: Store, sample: int) -> int:
     """The number of positions whose stored features gave their stored scores."""
     model, offsets = store.load_model(), _sample_offsets(store, sample)
     for transversion, name in enumerate(dict.fromkeys(store.score_arrays)):
         features = stored_features(store, offsets, bool(transversion))
         scores = model.trees.predict(model.impute(features))
-        stored = decode_scores(store[name].take(offsets))
+        stored = store.scale.decode(store[name].take(offsets))
         wrong = np.flatnonzero(np.abs(scores - stored) > _ROUNDING)
         if len(wrong):
             first = wrong[0]

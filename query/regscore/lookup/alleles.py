@@ -27,6 +27,7 @@ class Status(IntEnum):
     NO_SCORE = 6
     NO_POSITION = 7
     AMBIGUOUS = 8
+    BEYOND_SUBSET = 9
 
 
 STATUS_NAMES = [status.name.lower() for status in Status]
@@ -95,6 +96,8 @@ def _score(store: Store, variants: Variants) -> Scores:
 
     # Each reason overrules those above it.
     status = np.full(len(first), Status.SCORED, np.uint8)
+    if omitted := store.omitted():  # the most damaging base of a span may be among them
+        status[omitted.overlaps(starts, ends)] = Status.BEYOND_SUBSET
     status[first == stop] = Status.OUTSIDE_REGIONS
     status[_changes_coding(store, changes)] = Status.CODING
     status[differs] = Status.REF_MISMATCH

@@ -13,6 +13,7 @@ from regscore.genome.texts import Texts
 from regscore.genome.variants import FAR, Variants
 from regscore.io.tsv import DECIMALS
 from regscore.lookup.alleles import STATUS_NAMES, Status, score_alleles
+from regscore.lookup.assembly import check_positions
 from regscore.lookup.changes import KIND_NAMES, Kind
 from regscore.lookup.rows import VariantScore, percentiles_of, scored_positions, values_of
 from regscore.lookup.spans import genes_of
@@ -30,7 +31,7 @@ def score_variant(
     chrom, pos, end = str(chrom), _whole_number(pos), None if end is None else _whole_number(end)
     contig = store.contigs.index(chrom)
     is_snv = len(ref) == len(alt) == 1 and (ref + alt).isascii() and IS_SNV.item(ord(ref), ord(alt))
-    if is_snv and contig >= 0 and 0 < pos < FAR:
+    if is_snv and contig >= 0 and 0 < pos <= store.contigs.lengths.item(contig):
         return _score_snv(store, contig, chrom, pos, ref, alt)
     return score_by_rule(store, chrom, pos, ref, alt, end)
 
@@ -41,6 +42,7 @@ def score_by_rule(
     positions = [max(-FAR, min(number, FAR)) for number in (pos, end or 0)]
     alleles = Texts.of([ref]), Texts.of([alt])
     variants = Variants.of(store.contigs.indices([chrom]), positions[:1], *alleles, positions[1:])
+    check_positions(store, variants, lambda _: (f"{chrom}:{pos}", None, None))
     scores = score_alleles(store, variants)
     answer = VariantScore(
         chrom,

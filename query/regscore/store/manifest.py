@@ -77,6 +77,7 @@ class Validation(Record):
     baselines: list[Baseline] = []
     evidence: list[EvidenceBand] = []
     notes: list[str] = []
+    trained_on: tuple[int, int] | None = None  # the final model's positives and controls
 
 
 class Labels(Record):

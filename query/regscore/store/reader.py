@@ -203,6 +203,10 @@ class Store:
         """The excluded CDS and splice-site bases."""
         return self._chunk("coding", None)
 
+    def omitted(self) -> Intervals:
+        """The stretches in which a subset lacks regions of the whole database."""
+        return self._chunk("omitted", None)
+
     def regions_at(self, locus: int) -> Regions:
         """`regions_near` one locus, at a fraction of its cost."""
         return cast(Regions, self._chunk_at("regions", locus))
@@ -255,7 +259,7 @@ class Store:
         return self._intervals[table, chunk]
 
     def _read_intervals(self, table: str, chunk: int | None) -> Intervals:
-        if table == "coding" and "coding/start" not in self:
+        if table in ("coding", "omitted") and f"{table}/start" not in self:
             return Intervals.at([])
         layout = self[f"{table}/start"].layout
         rows = (0, layout.length)

@@ -61,6 +61,7 @@ ARRAYS = {
     "flanks/offset": ArraySpec("flanks_row", _WHOLE, indexes="flank_position"),
     FLANK_BASES: ArraySpec("flank_position", ("uint8",)),
     **_intervals("coding"),
+    **_intervals("omitted"),
     **_intervals("genes"),
     **_table("genes", name=_TEXT, id=_TEXT, strand=_WHOLE),
     **_table("elements", sources=_TEXT, genes=_TEXT, links=_TEXT, start=_WHOLE, end=_WHOLE),

@@ -1,5 +1,6 @@
 import io
 import json
+import random
 import shutil
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 
 import regscore
+from naive_rule import published_world, random_site
+from regscore.genes.regions import gene_regions
 from regscore.genome.contigs import contig_of, position_of, to_loci
 from regscore.store import Store
 from support import random_store, run, serving
@@ -64,8 +67,49 @@ def test_every_touched_region_is_kept_whole(tmp_path, one_score):
     offsets = truth.regions.locate(expected)
     np.testing.assert_array_equal(part[part.score_arrays[1]].read(), truth.transversion[offsets])
     np.testing.assert_array_equal(part["ref"].read(), truth.ref[offsets])
-    np.testing.assert_array_equal(part.percentile_table, Store(truth.path).percentile_table)
+    np.testing.assert_array_equal(part.distribution.counts, Store(truth.path).distribution.counts)
     assert part.about.name == "part"
+
+
+def test_a_subset_gives_its_parents_score_or_none(tmp_path):
+    world = published_world(3, "better").write(tmp_path / "db")
+    run(
+        "subset",
+        world.path,
+        "chr1:300-900",
+        "chr1:1500-1501",
+        "chr1:2000-3000",
+        "-o",
+        tmp_path / "a",
+    )
+    run("subset", tmp_path / "a", "chr1:400-2500", "-o", tmp_path / "b")
+    chance, db = random.Random(3), regscore.open(tmp_path / "b")
+    sites = [random_site(world, chance, wrong=0) for _ in range(4000)]
+    alleles = [(chrom, pos, ref, alts[0], end) for chrom, pos, ref, alts, end in sites]
+    columns = list(zip(*alleles, strict=True))
+    part, whole = db.lookup(*columns), regscore.open(world.path).lookup(*columns)
+    held = part["status"].isin(["scored", "no_score"])
+    assert held.sum() > 200
+    pd.testing.assert_frame_equal(part[held], whole[held])
+    beyond = part["status"] == "beyond_subset"
+    assert beyond.any() and "snv" not in set(part["kind"][beyond])
+    assert set(whole["status"][beyond]) <= {"scored", "no_score"}
+    assert "histogram counts" in run("verify", tmp_path / "b").stdout
+
+
+def test_a_subset_records_the_genes_that_it_holds_whole(built, tmp_path):
+    (tmp_path / "genes.txt").write_text("sim3\n")
+    run("subset", built, "SIM1", "--genes", tmp_path / "genes.txt", "-o", tmp_path / "panel")
+    assert Store(tmp_path / "panel").about.subset.genes == ["SIM1", "SIM3"]
+
+    parent = Store(built)
+    spans = {name: gene_regions(parent, [name]) for name in parent.genes()["name"]}
+    last = min(int(span.ends.max()) for span in spans.values())  # on the first contig
+    for end in last - 1, last:
+        run("subset", built, f"chr1:1-{end}", "-o", tmp_path / "range")
+        whole = sorted(name for name, span in spans.items() if span.ends.max() <= end)
+        assert Store(tmp_path / "range").about.subset.genes == whole
+    assert 0 < len(whole) < len(spans)
 
 
 def test_what_cannot_be_cut_is_refused(built, tmp_path):
@@ -78,7 +122,7 @@ def test_what_cannot_be_cut_is_refused(built, tmp_path):
         (["--genes", tmp_path / "genes.txt", *output], "NOSUCHGENE"),
         (["chr1", "--flank", 5, *output], "--genes"),
         (["chr1", "-o", parent], "would change its parent"),
-        (["chr1", "-o", parent / "scores.zarr" / "part"], "parent"),
+        (["chr1", "-o", parent / "scores.zarr" / "part"], "belongs to a database"),
     ]:
         assert message in run("subset", parent, *arguments, fails=True).stderr
     assert not (tmp_path / "part").exists()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from naive_rule import published_world, random_world
 from regscore.genome.contigs import contig_of, position_of
 from regscore.inspect import diff
 from regscore.store import Store
@@ -74,6 +75,39 @@ def test_every_figure_equals_a_naive_comparison(tmp_path, monkeypatch, one_score
     assert [tuple(row.values())[:5] for row in result["largest"]] == [
         (f"chr{key[0]}", *key[1:], old[key][0], new[key][0]) for key in largest
     ]
+
+
+@pytest.mark.parametrize("higher", ["worse", "better"])
+def test_a_model_against_a_published_score_for_each_alt(tmp_path, monkeypatch, higher):
+    monkeypatch.setattr(diff, "BATCH", 500)
+    old = random_world(1).write(tmp_path / "old")
+    new = published_world(1, higher).write(tmp_path / "new")
+    pairs = {
+        (chrom, pos, f"{ref}>{alt}"): (old.scores_at((chrom, pos), ref + alt)[0], score)
+        for (chrom, pos, alt), score in new.published.items()
+        for ref in old.stored(chrom, pos)
+        if score is not None
+    }
+    before, after = np.array(list(pairs.values())).T
+    result = json.loads(run("diff", old.path, new.path, "--top", 30, "--json").stdout)
+    assert result["alleles"] == {"only_old": 3 * len(old.codes) - len(pairs), "only_new": 0}
+    assert result["scores"] == pytest.approx(
+        {
+            "compared": len(pairs),
+            "changed": (before != after).sum(),
+            "mean_change": (after - before).mean(),
+            "mean_absolute_change": np.abs(after - before).mean(),
+            "max_absolute_change": np.abs(after - before).max(),
+            "pearson": stats.pearsonr(before, new.harm(after)).statistic,
+        },
+        abs=1e-8,
+    )
+    spearman = stats.spearmanr(before, new.harm(after)).statistic
+    assert result["ranks"]["spearman"] == pytest.approx(spearman, abs=1e-8)
+    assert len(result["largest"]) == 30
+    for row in result["largest"]:
+        assert pairs[row["chrom"], row["pos"], row["allele"]] == (row["old"], row["new"])
+    assert "scored only in the old" in run("diff", old.path, new.path).stdout
 
 
 def test_a_database_equals_itself(built):

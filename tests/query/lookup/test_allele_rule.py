@@ -7,6 +7,7 @@ import pytest
 
 import regscore
 from naive_rule import World, published_world, random_site, random_world
+from regscore.errors import AssemblyError, InputError
 from regscore.lookup import spans
 from regscore.lookup.single import score_by_rule
 
@@ -134,9 +135,13 @@ def test_percentiles_pool_both_classes_and_genes_pool_the_span(db):
     assert db.score("chr1", 5, "ACG", "A").genes == ("APP", "APPL1", "TP53")
 
 
-def test_a_position_far_past_a_contig_does_not_reach_the_next(tmp_path):
+def test_a_position_off_its_contig_is_refused(tmp_path):
     world = random_world().write(tmp_path / "db")
     db = regscore.open(world.path)
-    for pos in (2**40 + 1, 2**62, 10**30):
-        assert db.score("chr1", pos, "A", "G").status == "outside_regions"
+    for pos in (4002, 2**40 + 1, 2**62, 2**100):
+        for alt in "G", "AG":
+            with pytest.raises(AssemblyError, match=f"chr1:{pos} lies beyond"):
+                db.score("chr1", pos, "A", alt)
+    with pytest.raises(InputError, match="count from 1"):
+        db.score("chr1", 0, "A", "G")
     assert db.score("chrEmpty", 5, "N", "<DEL>", 2**41).status == "outside_regions"
