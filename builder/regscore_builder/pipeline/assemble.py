@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from regscore.genome.contigs import contig_of, position_of
+from regscore.store.flanks import flanks_of
 from regscore.store.manifest import DatabaseInfo, FeatureInfo, Labels, Provenance
 from regscore_builder.pipeline.partitions import Plan
 from regscore_builder.recipe import Recipe
@@ -83,6 +84,8 @@ def assemble_store(
         for feature in about.features
     ]
     histograms = [counts for array in plan.score_arrays for counts in summaries[array]]
+    flanks = flanks_of(plan.inputs.contigs, plan.regions.regions(), plan.regions.coding())
+    writer.add_flanks(flanks, plan.inputs.reference.bases)
     writer.finish(
         about.model_copy(update={"features": features}),
         plan.inputs.contigs,

@@ -88,7 +88,7 @@ class Chain:
 
 
 def _save(file: File, contigs: Contigs, folder: Path) -> None:
-    old, new, blocks = _parse(file)
+    old, new, blocks = parse_chain(file)
     advice = "The chain must lead from the source's assembly to the recipe's"
     indices = match_lengths(new, contigs, file.name, advice)
     if (indices < 0).all():
@@ -131,7 +131,7 @@ class _Side:
         return Contigs(list(self.contigs), [length for _, length in self.contigs.values()])
 
 
-def _parse(file: File) -> tuple[Contigs, Contigs, Int64s]:
+def parse_chain(file: File) -> tuple[Contigs, Contigs, Int64s]:
     """Both assemblies, and rows of old locus, new locus, length, reverse and chain number."""
     old, new, blocks, chain, line = _Side(), _Side(), [], 0, 0
     with open_bytes(file.path, file.name) as stream:
