@@ -35,8 +35,9 @@ class Candidates:
     sample: str | None
 
 
-def scores_of(frame: pl.DataFrame) -> Scores:
-    return Scores(**{field.name: frame[field.name].to_numpy() for field in fields(Scores)})
+def scores_of(store: Store, frame: pl.DataFrame) -> Scores:
+    names = [field.name for field in fields(Scores) if field.name != "scale"]
+    return Scores(**{name: frame[name].to_numpy() for name in names}, scale=store.scale)
 
 
 def read_candidates(
@@ -86,7 +87,7 @@ _SCHEMA = pl.Schema(
         **dict.fromkeys(["offset", "locus", "starts", "ends", "first", "stop"], pl.Int64),
         **dict.fromkeys(["status", "kind"], pl.UInt8),
         **dict.fromkeys(["transversion", "ref_checked", "ref_differs", "sv"], pl.Boolean),
-        "code": pl.UInt16,
+        "code": pl.Int32,
         "base_percentile": pl.Float64,
         "genotype": pl.String,
         "frequency": pl.Float64,

@@ -29,7 +29,7 @@ def describe(store: Store, candidates: pl.DataFrame, *carried: str) -> pl.DataFr
     parts = []
     for first in range(0, max(ordered.height, 1), _ROWS_AT_ONCE):
         part = ordered.slice(first, _ROWS_AT_ONCE)
-        scores = scores_of(part)
+        scores = scores_of(store, part)
         part = part.with_columns(
             *answer_frame(store, scores),
             pl.col("id").replace(".", None),
