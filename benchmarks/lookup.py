@@ -5,6 +5,7 @@ decoded. The BED holds the last two autosomes only: a fetch costs the same in a 
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from support import serving
 
 TABIX_CONTIGS = ["chr21", "chr22"]
 CALLS = 5000
+LATENCY = 0.05
 
 
 def measure(folder: Path, full: bool) -> list[Row]:
@@ -71,6 +73,7 @@ def measure(folder: Path, full: bool) -> list[Row]:
         Row("`db.region` of 1 Mb", timed(lambda: db.region(f"{chrom}:1-1000000"), 3)),
         *_regions(folder, database, bed, shared, store),
         *_remote(database, variants[:100]),
+        _far_away(database, [column[:1000] for column in columns]),
     ]
 
 
@@ -119,3 +122,16 @@ def _remote(database: Path, variants: list) -> list[Row]:
         Row("Transfer for each of the next 99", later / 99e3, unit="kB"),
         Row("Time for each of those, on loopback", seconds / 99),
     ]
+
+
+def _far_away(database: Path, columns: list[list]) -> Row:
+    """One request after another would take at least the latency times their number."""
+    with serving(database) as site:
+        site.intercept = lambda handler: time.sleep(LATENCY)
+        found = []
+        seconds = timed(lambda: found.append(regscore.open(site.url).lookup(*columns)))
+    if not found[0].equals(regscore.open(database).lookup(*columns)):
+        raise AssertionError("the URL and the folder give different answers")
+    work = f"Open a URL and look up {len(columns[0]):,} SNVs, with 50 ms added to each request"
+    peer = f"its {len(site.requests):,} requests in turn, at 50 ms each"
+    return Row(work, seconds, peer, LATENCY * len(site.requests), 10)

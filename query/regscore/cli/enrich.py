@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from regscore.store import Store
 
 _FOR_RANDOM = {"draws", "seed", "within"}
-_FOR_REGIONS = {"regions", "controls", "draws", "seed", "tests", "plot"}
+_FOR_REGIONS = {"regions", "controls", "draws", "seed", "tests", "plot", "columns"}
 _FOR_DOMAINS = {"percentile", "gap", "min_bases"}
 
 
@@ -37,7 +37,7 @@ _FOR_DOMAINS = {"percentile", "gap", "min_bases"}
     "--draws", type=click.IntRange(1), default=100, help="Random regions for each region."
 )
 @click.option("--seed", type=click.IntRange(0), default=0)
-@click.option("--tests", type=options.OUTPUT_FILE, help="Write Fisher's tests to this TSV.")
+@click.option("--tests", type=options.OUTPUT_FILE, help="Write Fisher's tests to this table.")
 @click.option("--plot", type=options.OUTPUT_FILE, help="Draw them in this .svg, .png or .pdf.")
 @click.option(
     "--domains", is_flag=True, help="List the high-score domains and their genes instead."
@@ -51,6 +51,7 @@ _FOR_DOMAINS = {"percentile", "gap", "min_bases"}
 @click.option(
     "--min-bases", type=click.IntRange(1), default=1, help="High bases that it must hold."
 )
+@options.columns
 @options.as_json
 @options.output_file
 def command(
@@ -66,6 +67,7 @@ def command(
     percentile: float,
     gap: int,
     min_bases: int,
+    columns: dict[str, str] | None,
     as_json: bool,
     output: Path | None,
 ) -> None:
@@ -74,8 +76,8 @@ def command(
     Prints each region's highest percentile, and its bases at or above the 95th, 99th, 99.5th and
     99.9th. Starts count from 0, as in BED.
     """
-    from regscore.io.results import json_array, result_stream
-    from regscore.io.tsv import frame_tsv
+    from regscore.io.formats import format_of
+    from regscore.io.results import result_stream, table_parts, write_table
     from regscore.store import Store
 
     if domains:
@@ -88,27 +90,24 @@ def command(
     named = [path.resolve() for path in (output, tests, plot) if path]
     if len(set(named)) < len(named):
         raise click.UsageError("-o, --tests and --plot need different files")
+    format, tests_format = format_of(output, chosen="json" if as_json else None), format_of(tests)
     store = Store(database)
     locus = _locus(store, within) if within else None
     inputs = [Path(path) for path in (regions, controls, within) if path]
 
     if domains:
         from regscore.enrich.domains import find_domains
-        from regscore.io.results import json_rows
 
-        frames = find_domains(store, percentile, gap, min_bases, locus)
-        parts = (frame_tsv(frame, header=number == 0) for number, frame in enumerate(frames))
-        with result_stream(output, inputs) as stream:
-            stream.writelines(json_array(map(json_rows, frames)) if as_json else parts)
+        write_table(find_domains(store, percentile, gap, min_bases, locus), output, inputs, format)
         return
     if regions is None:
         raise click.UsageError("give a BED file of regions, or --domains")
 
     from regscore.enrich.regions import enrich, read_regions, size_matched
 
-    intervals, names = read_regions(store, regions)
+    intervals, names = read_regions(store, regions, columns)
     if controls:
-        others, kind = read_regions(store, controls)[0], "control regions"
+        others, kind = read_regions(store, controls, columns)[0], "control regions"
     else:
         others, kind = (
             size_matched(store, intervals, draws, seed, locus),
@@ -119,18 +118,20 @@ def command(
     with ExitStack() as stack:  # no file appears unless all do
         stream = stack.enter_context(result_stream(output, inputs))
         if tests:
-            text = frame_tsv(_with_full_digits(result.tests))
-            stack.enter_context(result_stream(tests, inputs)).write(text)
+            is_text = tests_format in ("tsv", "csv")
+            rows = _with_full_digits(result.tests) if is_text else result.tests
+            parts = table_parts([rows], tests_format)
+            stack.enter_context(result_stream(tests, inputs)).writelines(parts)
         if plot:
             from regscore.enrich.plot import plot_tests
 
             drawing = plot_tests(result.tests, kind, store.about, plot.suffix[1:].lower())
             stack.enter_context(result_stream(plot, inputs)).write(drawing)
-        if as_json:
+        if format == "json":
             both = result.tests.write_json(), table.write_json()
             stream.write('{{"tests": {},\n"regions": {}}}\n'.format(*both).encode())
         else:
-            stream.write(frame_tsv(table))
+            stream.writelines(table_parts([table], format))
     _log(result.tests, kind)
 
 

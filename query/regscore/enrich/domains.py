@@ -7,7 +7,7 @@ import polars as pl
 
 from regscore.enrich.content import Levels, bed_columns
 from regscore.genome.intervals import Intervals, merge_openings
-from regscore.io.tsv import DECIMALS
+from regscore.lookup.segments import blocks_of
 from regscore.lookup.spans import genes_of
 from regscore.store import Store
 
@@ -25,22 +25,20 @@ def find_domains(
         genes = genes_of(store, regions.rank(starts), regions.rank(ends))
         return bed_columns(store, Intervals(starts, ends)).with_columns(
             runs["high_bases"],
-            max_percentile=levels.percentiles(peaks).astype(np.float64).round(DECIMALS),
+            max_percentile=levels.percentiles(peaks),
             genes=pl.Series(genes.tolist(), dtype=pl.String).replace("", None),
         )
 
     # The last run of a block may go on in the next one.
     open_run = pl.DataFrame(
-        schema={**dict.fromkeys(["start", "end", "high_bases"], pl.Int64), "peak": pl.Float32}
+        schema={**dict.fromkeys(["start", "end", "high_bases"], pl.Int64), "peak": pl.Float64}
     )
-    for first, values in levels.blocks(regions.rank(spans.starts), regions.rank(spans.ends)):
+    for block in blocks_of(Intervals(regions.rank(spans.starts), regions.rank(spans.ends))):
+        values = levels.read(block)
         at = np.flatnonzero(values >= levels.cutoffs[0])
-        loci = regions.slice(first, first + len(values)).loci_at(first + at)
-        if within is not None:
-            inside = within.find(loci) >= 0
-            at, loci = at[inside], loci[inside]
         if not len(at):
             continue
+        loci = regions.loci_at(block.loci_at(block.offsets[0] + at))
         starts, ends = np.append(open_run["start"], loci), np.append(open_run["end"], loci + 1)
         opens = np.flatnonzero(merge_openings(starts, ends, gap=gap))
         runs = pl.DataFrame(

@@ -1,6 +1,6 @@
 """Whether regions hold high scores more often than others do (ncER: Wells et al. 2019)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from regscore.enrich.sampling import random_regions
 from regscore.errors import InputError, LimitError
 from regscore.genome.contigs import contig_of, to_loci
 from regscore.genome.intervals import Intervals
-from regscore.io.tsv import DECIMALS
 from regscore.lookup.bed import read_named_bed
 from regscore.store import Store
 
@@ -29,9 +28,11 @@ class Enrichment:
     tests: pl.DataFrame
 
 
-def read_regions(store: Store, path: Path) -> tuple[Intervals, pl.Series]:
+def read_regions(
+    store: Store, path: Path, columns: Mapping[str, str] | None = None
+) -> tuple[Intervals, pl.Series]:
     """A BED file's regions and their names."""
-    regions, names = read_named_bed(store, path)
+    regions, names = read_named_bed(store, path, columns)
     if not len(regions):
         raise InputError("there are no regions here", path)
     if not regions.lengths.all():
@@ -59,7 +60,7 @@ def size_matched(
 def enrich(store: Store, regions: Intervals, controls: Intervals) -> Enrichment:
     levels = Levels(store)
     content = Content(levels, regions)
-    highest = content.highest_percentiles().round(DECIMALS)
+    highest = content.highest_percentiles()
     table = bed_columns(store, regions).with_columns(
         scored_bases=content.scored,
         max_percentile=pl.Series(highest, nan_to_null=True),

@@ -1,13 +1,16 @@
 """Variants, ranges and genes as people type them."""
 
+import os
 import re
+from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from regscore.errors import AssemblyError, InputError
-from regscore.genome.contigs import to_loci
-from regscore.genome.intervals import Intervals
+from regscore.genome.contigs import contig_of, position_of, to_loci
+from regscore.genome.intervals import Int64s, Intervals
 from regscore.store import Store
 
 
@@ -42,7 +45,7 @@ _NUMBER = r"\d{1,3}(?:,\d{3}){1,4}|\d{1,15}"
 _TO = r"\s*(?:[-\u2013]|\.\.)\s*"
 _ALT = r"[ACGTN]+|<[^<>\s]+>|[*.]"
 _VARIANT = re.compile(
-    rf"(?P<chrom>\S{{1,{_MAX_TYPED}}}?)(?::\s*(?:g\.)?|[-_]|\s+)"
+    rf"(?P<chrom>\S{{1,{_MAX_TYPED}}}?)(?::\s*(?:[gm]\.)?|[-_]|\s+)"
     rf"(?P<pos>{_NUMBER})(?:-(?P<end>{_NUMBER})(?=.*<))?(?:[-:_]|\s*)"
     rf"(?P<ref>[ACGTN]+)(?:\s*[-:_>/]\s*|\s+)(?P<alt>(?:{_ALT})(?:,(?:{_ALT}))*)",
     re.IGNORECASE | re.ASCII,
@@ -67,6 +70,13 @@ def parse_target(text: str) -> Target:
     raise InputError(f"cannot read the target {text[:80]!r}; write it as {_FORMS}")
 
 
+def is_file(target: str | os.PathLike[str]) -> bool:
+    """A folder named after a gene is no BED file, and a mistyped path is no gene."""
+    if not isinstance(target, str) or target.lower().removesuffix(".gz").endswith(".bed"):
+        return True
+    return os.path.exists(target) and not os.path.isdir(target)  # noqa: PTH110, PTH112 (no error if long)
+
+
 def parse_variant(text: str) -> Variant:
     """A variant with one ALT."""
     target = parse_target(text)
@@ -77,31 +87,49 @@ def parse_variant(text: str) -> Variant:
 
 def intervals_of(store: Store, target: Target) -> Intervals:
     """The loci of a range, a contig or a gene (its body and the elements linked to it)."""
-    if isinstance(target, Variant):
-        raise InputError(
-            f"a variant is not a range; write {target.chrom}:{target.pos} for its base"
-        )
-    contigs = store.contigs
-    contig = contigs.index(target[0])
-    if contig < 0 and isinstance(target, Name):
-        from regscore.genes.regions import regions_of_genes
+    return grouped_intervals(store, [target])[0]
 
-        try:
-            return regions_of_genes(store, [target.name])
-        except InputError as error:
+
+def grouped_intervals(store: Store, targets: Iterable[Target]) -> tuple[Intervals, Int64s]:
+    """The intervals of each target in turn, and the number of the target that each belongs to."""
+    spans: list[tuple[int, int, int, int]] = []
+    index = cache(store.contigs.index)
+    for number, target in enumerate(targets):
+        if isinstance(target, Variant):
             raise InputError(
-                f"{target.name!r} is no contig, range or variant, and {error}"
-            ) from None
-    if contig < 0:
-        raise InputError(f"the database has no contig {target[0]!r}; {some_contigs(store)}")
-    length = int(contigs.lengths[contig])
-    start, end = (target.start, target.end) if isinstance(target, Region) else (1, length)
-    if start > length:
+                f"a variant is not a range; write {target.chrom}:{target.pos} for its base"
+            )
+        if (contig := index(target[0])) >= 0:
+            spans.append((number, contig, *_span_of(store, contig, target)))
+        elif isinstance(target, Name):
+            gene = _gene_intervals(store, target.name)
+            places = contig_of(gene.starts), position_of(gene.starts), position_of(gene.ends)
+            spans += [(number, *span) for span in np.column_stack(places).tolist()]
+        else:
+            raise InputError(f"the database has no contig {target[0]!r}; {some_contigs(store)}")
+    numbers, contigs, starts, ends = np.array(spans, np.int64).reshape(-1, 4).T
+    return Intervals(to_loci(contigs, starts), to_loci(contigs, ends)), numbers
+
+
+def _span_of(store: Store, contig: int, target: Region | Name) -> tuple[int, int]:
+    length = int(store.contigs.lengths[contig])
+    if isinstance(target, Name):
+        return 0, length
+    if target.start > length:
         raise AssemblyError(
-            f"{target[0]}:{start:,} is past the end of that contig, which has {length:,} bases in "
-            f"{store.about.assembly}. Is it a position on another assembly?"
+            f"{target.chrom}:{target.start:,} is past the end of that contig, which has {length:,} "
+            f"bases in {store.about.assembly}. Is it a position on another assembly?"
         )
-    return Intervals(*to_loci(contig, np.array([[start - 1], [min(end, length)]])))
+    return target.start - 1, min(target.end, length)
+
+
+def _gene_intervals(store: Store, name: str) -> Intervals:
+    from regscore.genes.regions import regions_of_genes
+
+    try:
+        return regions_of_genes(store, [name])
+    except InputError as error:
+        raise InputError(f"{name!r} is no contig, range or variant, and {error}") from None
 
 
 def some_contigs(store: Store) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.errors import StoreError
+from regscore.genome.intervals import Intervals, expand
 from regscore.store.files import Files
 from regscore.store.gather import gather, item_getter
 from regscore.store.manifest import ArrayLayout, FileRecord
@@ -17,6 +18,7 @@ from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_o
 
 _CACHED_CHUNKS = 16
 _SPARSE = 64  # below one value in this many, `gather` beats decoding whole chunks
+_SHORT_RANGE = 32  # below this mean length, ranges are quicker taken value by value
 _MAX_READ = 1 << 20  # stays in the processor's cache between the read and the decoding
 
 
@@ -69,11 +71,34 @@ class Array:
             row[:] = chunk
         return values.reshape(-1)[start % length :][: stop - start]
 
+    def read_ranges(self, ranges: Intervals) -> NDArray[Any]:
+        """The values of sorted, disjoint and filled ranges of offsets, end to end."""
+        if ranges.size <= _SHORT_RANGE * len(ranges):
+            return self.take(ranges.loci())
+        self._check_range(int(ranges.starts[0]), int(ranges.ends[-1]))
+        length = self._chunk_length
+        # A range has one piece in each chunk that it touches.
+        counts = (ranges.ends - 1) // length - ranges.starts // length + 1
+        numbers = expand(ranges.starts // length, counts)
+        starts = np.maximum(np.repeat(ranges.starts, counts) - numbers * length, 0)
+        ends = np.minimum(np.repeat(ranges.ends, counts) - numbers * length, length)
+        needed, pieces = np.unique(numbers, return_counts=True)
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        values, filled = np.empty(ranges.size, self.dtype), 0
+        for chunk, count in zip(self.chunks(needed.tolist()), pieces.tolist(), strict=True):
+            for start, end in islice(spans, count):
+                values[filled : filled + end - start] = chunk[start:end]
+                filled += end - start
+        return values
+
     def take(self, offsets: NDArray[np.integer[Any]]) -> NDArray[Any]:
         """The values at offsets in any order; sorted ones are quickest."""
         values = np.empty(len(offsets), self.dtype)
         if not len(offsets):
             return values
+        first, stop = int(offsets[0]), int(offsets[-1]) + 1
+        if stop - first == len(offsets) > self._chunk_length and (offsets[1:] > offsets[:-1]).all():
+            return self.read(first, stop)
         self._check_range(int(offsets.min()), int(offsets.max()) + 1)
         numbers, within = np.divmod(offsets, self.layout.chunk_length)
         if (numbers[1:] < numbers[:-1]).any():

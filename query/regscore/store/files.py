@@ -1,11 +1,13 @@
 """The bytes of a database's files, from a folder, a web server or an object store."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from regscore.errors import StoreError
+from regscore.io.layout import PAGE
 from regscore.io.urls import public_name, scheme_of
 
 BLOCK_SIZE = 1 << 20
@@ -80,8 +82,11 @@ class LocalFiles:
 
 
 def files_at(location: str | os.PathLike[str]) -> Files:
+    """The address of a release's download page, as a browser shows it, stands for its folder."""
     if not isinstance(location, str) or not (scheme := scheme_of(location)):
-        return LocalFiles(Path(location).expanduser())
+        path = Path(location).expanduser()
+        return LocalFiles(path.parent if path.name == PAGE else path)
+    location = re.sub(rf"^([^?#]*)/{re.escape(PAGE)}(?=$|[?#])", r"\1", location)
     if scheme in ("http", "https"):
         from regscore.store.web import WebFiles
 

@@ -47,6 +47,9 @@ def item_getter(
         digits = block[place >> 3 :: length >> 3].translate(_DIGIT_OF_BIT[place & 7])
         return int(digits[::-1], 2)
 
+    if dtype.kind == "i":
+        sign = 1 << 8 * dtype.itemsize - 1
+        return lambda place: (item(place) ^ sign) - sign  # from two's complement
     return item if dtype.kind == "u" else None
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from math import comb
 from unittest.mock import patch
@@ -139,6 +140,7 @@ def test_domains_within_a_locus(truth):
 
 def test_refusals(truth, peaks, tmp_path):
     (tmp_path / "point.bed").write_text("chr1\t5\t5\n")
+    copy = shutil.copy(peaks, tmp_path / "peaks.txt")
     for arguments, message in [
         ([], "give a BED file"),
         ([peaks, "--domains"], "has no use with --domains"),
@@ -146,7 +148,8 @@ def test_refusals(truth, peaks, tmp_path):
         ([peaks, "--controls", peaks, "--seed", 3], "has no use with --controls"),
         ([peaks, "--within", "chr1:1-4"], "does not fit"),
         ([peaks, "--draws", 10**9], "past the limit"),
-        ([peaks, "--tests", peaks, "-o", tmp_path / "out.tsv"], "would be overwritten"),
+        ([copy, "--tests", copy, "-o", tmp_path / "out.tsv"], "would be overwritten"),
+        ([peaks, "--tests", tmp_path / "tests.xlsx"], "cannot be written as xlsx"),
         ([tmp_path / "point.bed"], "holds no base"),
     ]:
         assert message in run("enrich", truth.path, *arguments, fails=True).stderr

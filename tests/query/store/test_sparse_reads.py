@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from regscore import StoreError
+from regscore.genome.intervals import Intervals
 from regscore.store import Store, arrays
 from regscore.store.gather import gather, item_getter
 from regscore.store.shards import decode_tail, encode_shard
@@ -43,3 +44,22 @@ def test_sparse_takes_are_right_and_name_a_damaged_file(tmp_path, monkeypatch, c
     shard.write_bytes(data)
     with pytest.raises(StoreError, match="transition/c/1"):
         Store(truth.path)["transition"].take(offsets)
+
+
+def test_negative_codes_keep_their_sign():
+    values = np.resize(np.int32([-(2**31), -1207, -1, 0, 23_400, 2_000_000_000]), LENGTH)
+    shard, _ = encode_shard(values, LENGTH, 1, name="score")
+    ((start, stop, crc),) = decode_tail(shard[-24:])
+    item = item_getter(shard[start:stop], crc, values.dtype, LENGTH)
+    assert list(map(item, range(LENGTH))) == values.tolist()
+
+
+def test_ranges_and_runs_of_offsets_are_read_right(tmp_path):
+    truth = random_store(tmp_path / "db", 0, {"chr1": 20_000})
+    array, random = Store(truth.path)["transition"], np.random.default_rng(2)
+    for count in 0, 1, 2, 20, 2000:
+        edges = np.sort(random.choice(len(array) + 1, 2 * count, replace=False))
+        ranges = Intervals(edges[::2], edges[1::2])
+        assert np.array_equal(array.read_ranges(ranges), truth.transition[ranges.loci()])
+    for offsets in np.arange(3, 500), np.r_[3, 5, 4, 6:500], np.r_[3, 3, 5:500]:
+        assert np.array_equal(array.take(offsets), truth.transition[offsets])
