@@ -19,8 +19,10 @@ from regscore.io.atomic import replacing
 from regscore.io.tsv import frame_tsv
 from regscore.lookup.regions import region_frames
 from regscore.lookup.targets import Name, intervals_of
-from regscore.store import Store, encode_scores
+from regscore.store import Scale, Store, encode_scores
+from regscore.store.flanks import flanks_of
 from regscore.store.manifest import DatabaseInfo, Provenance
+from regscore.store.scores import PER_ALT_ARRAYS
 from regscore_builder.store import StoreWriter, new_release
 
 MEGABASES = [249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78]
@@ -127,8 +129,37 @@ def database(folder: Path, full: bool) -> Path:
             reference_complete=True,
             provenance=Provenance(command="build", versions={}),
         )
+        writer.add_flanks(flanks_of(genome, regions, coding), _bases)
         writer.finish(about, genome, regions, coding)
     return path
+
+
+def published_database(folder: Path, full: bool, name: str) -> Path:
+    """On the regions of `database`: `phred`, a score for each ALT, or `phylop`, for each base."""
+    path = folder / f"{name}-{'full' if full else 'small'}"
+    if path.exists():
+        return path
+    own, random = Store(database(folder, full)), np.random.default_rng(3)
+    regions, scale = own.regions(), Scale(decimals=3)
+    scores = (
+        random.exponential(4.34, 2 * _STEP) if name == "phred" else random.laplace(0, 1, 2 * _STEP)
+    )
+    codes = scale.encode(scores.round(3))  # drawn once, since drawing takes longer than writing
+    with new_release(path) as release:
+        writer = StoreWriter(release)
+        for first in range(0, regions.size, _STEP):
+            bases = own["ref"].read(first, min(first + _STEP, regions.size))
+            writer.append("ref", bases)
+            for array in PER_ALT_ARRAYS if name == "phred" else ["score"]:
+                writer.append(array, codes[random.integers(_STEP) :][: len(bases)])
+        writer.add_flanks(flanks_of(own.contigs, regions, own.coding()), _bases)
+        about = own.about.model_copy(update={"name": name, "scale": scale})
+        writer.finish(about, own.contigs, regions, own.coding())
+    return path
+
+
+def _bases(intervals: Intervals) -> np.ndarray:
+    return BASES[base_numbers(intervals.loci())]
 
 
 def genome_vcf(folder: Path, full: bool) -> Path:

@@ -56,31 +56,36 @@ class Beside:
     def __len__(self) -> int:
         return len(self.stores)
 
-    def scores(self, variants: Variants, chroms: ChromsOf | None = None) -> list[Scores]:
-        """Each database's scores of variants that are placed on the main one's contigs."""
+    def placed(self, variants: Variants, chroms: ChromsOf | None = None) -> list[Variants]:
+        """Variants on the main database's contigs, moved to each other one's."""
         unplaced = np.flatnonzero(variants.contigs < 0)
         names, which = np.unique(
             np.array(list(chroms(unplaced)) if chroms and len(unplaced) else [], object),
             return_inverse=True,
         )
-        found = []
+        moved = []
         for store, theirs in zip(self.stores, self._contigs, strict=True):
             contigs = theirs[variants.contigs]
             if len(names):
                 contigs[unplaced] = store.contigs.indices(names)[which]
             is_same = np.array_equal(contigs, variants.contigs)
-            placed = variants if is_same else replace(variants, contigs=contigs)
-            found.append(score_alleles(store, placed))
-        return found
+            moved.append(variants if is_same else replace(variants, contigs=contigs))
+        return moved
+
+    def scores(self, variants: Variants, chroms: ChromsOf | None = None) -> list[Scores]:
+        return list(map(score_alleles, self.stores, self.placed(variants, chroms)))
 
     def frame(self, variants: Variants, chroms: ChromsOf | None = None) -> pl.DataFrame:
+        return self.frame_of(self.scores(variants, chroms))
+
+    def frame_of(self, scores: Sequence[Scores]) -> pl.DataFrame:
         """`columns`, with a row for each ALT; null is missing."""
         import polars as pl
 
         values: list[Any] = []
-        for store, scores in zip(self.stores, self.scores(variants, chroms), strict=True):
-            statuses = pl.Series(STATUS_NAMES).gather(scores.status)
-            values += [values_of(scores), percentiles_of(store, scores), statuses]
+        for store, found in zip(self.stores, scores, strict=True):
+            statuses = pl.Series(STATUS_NAMES).gather(found.status)
+            values += [values_of(found), percentiles_of(store, found), statuses]
         return pl.DataFrame(dict(zip(self.columns, values, strict=True)), nan_to_null=True)
 
     def row(

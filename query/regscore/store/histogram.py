@@ -72,7 +72,8 @@ class Histogram:
         """The row that counts each code."""
         if self.highest - self.lowest >= _MAX_TABLE or len(codes) < len(self.codes):
             return self.codes[1:].searchsorted(codes, "right")
-        return self._row_table.take(np.subtract(codes, self.lowest, dtype=np.intp), mode="clip")
+        places: Int64s = codes - np.int64(self.lowest)
+        return self._row_table.take(places, mode="clip")
 
     def percentiles(self, codes: NDArray[Any]) -> NDArray[np.float64]:
         """The share of the counted codes that are lower than each, times 100."""

@@ -103,7 +103,7 @@ def by_substitution(codes: Codes, refs: NDArray[np.uint8]) -> dict[str, Codes]:
 
 def _known(scores: ArrayLike) -> NDArray[Any]:
     values = np.asarray(scores)
-    return values[~np.isnan(values)]
+    return np.extract(~np.isnan(values), values)
 
 
 def _largest(known: NDArray[Any]) -> float:

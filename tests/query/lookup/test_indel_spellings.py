@@ -1,10 +1,13 @@
 """Every spelling of an indel in a repeat gets the answer of the left-aligned one."""
 
 import numpy as np
+import pysam
 import pytest
 
 import regscore
 from naive_rule import World
+from regscore.genome.contigs import contig_of, position_of
+from support import run
 
 ANSWER = ["kind", "status", "score", "percentile", "genes", "scored_pos"]
 
@@ -49,4 +52,26 @@ def test_a_repeat_of_100_bases_in_every_place_beside_a_region(tmp_path, unit):
     ]
     found, aligned = answers(db, indels)
     assert set(aligned["status"]) == {"scored", "coding", "outside_regions"}
+    assert found.equals(aligned)
+
+
+@pytest.mark.parametrize("is_subset", [False, True])
+def test_indels_at_the_region_edges_of_a_build(simulated, built, tmp_path, is_subset):
+    if is_subset:
+        run("subset", built, "SIM1", "-o", tmp_path / "part")
+    db = regscore.open(tmp_path / "part" if is_subset else built)
+    with pysam.FastxFile(str(simulated / "genome.fa")) as file:
+        genome = {entry.name: entry.sequence.upper() for entry in file}
+    regions = db.store.regions()
+    indels = [
+        (chrom, genome[chrom], start, genome[chrom][start : start + length], inserted)
+        for edge in np.append(regions.starts, regions.ends).tolist()
+        for chrom in [db.store.contigs.names[contig_of(edge)]]
+        for start in range(position_of(edge) - 2, position_of(edge) + 3)
+        for length in (1, 2)
+        for inserted in (True, False)
+        if start > 100 and "N" not in genome[chrom][start - 100 : start + 100]
+    ]
+    found, aligned = answers(db, indels)
+    assert len(found) > 1.5 * len(indels) > 1000
     assert found.equals(aligned)
