@@ -28,6 +28,7 @@ _GFF = {
     "attributes": Column("text", 9, nullable=True),
 }
 _COLUMNS = ["line", "chrom", "start", "end", "strand", "type", "transcript", "name", "id"]
+_GENE_OR_TRANSCRIPT = "gene|transcript|rna|ribozyme"  # in the types of the Sequence Ontology
 _GFF3_LEVELS = 4  # gene, primary transcript, mature RNA, exon
 
 
@@ -63,9 +64,13 @@ def _gtf_rows(rows: pl.DataFrame) -> pl.DataFrame:
     )
     if rows["name"].has_nulls():
         rows = rows.with_columns(name=attribute("gene"))
+    # NCBI gives many genes a transcript of one name, unknown_transcript_1.
+    transcript = pl.concat_str(
+        pl.coalesce("id", "name"), "transcript", separator=" ", ignore_nulls=True
+    )
     return rows.drop("attributes").with_columns(
         name=pl.coalesce("name", "transcript"),
-        transcript=pl.when(pl.col("type") != "gene").then(pl.coalesce("transcript", "id")),
+        transcript=pl.when(pl.col("type") != "gene").then(transcript),
     )
 
 
@@ -84,19 +89,26 @@ def _gff3_rows(rows: pl.DataFrame) -> pl.DataFrame:
 def _with_gff3_genes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     """Follow Parent from each part to its transcript, and on up to its gene."""
     is_part = pl.col("type").is_in(list(EXON_PARTS))
-    wholes = rows.filter(pl.col("key").is_not_null()).unique(["chrom", "key"], keep="first")
     parts = rows.filter(is_part).with_columns(pl.col("parent").str.split(",")).explode("parent")
     refuse_rows(parts, pl.col("parent").is_null(), "this {type} has no Parent", name)
+    wholes = rows.filter(pl.col("key").is_not_null())
+    # A gene's own parent, such as an operon or a chromosome, does not name it.
+    is_gene = pl.col("type").str.ends_with("gene")
+    parent = pl.col("parent").str.replace(",.*", "")
+    has_gene_above = parent.is_in(wholes.filter(is_gene)["key"].implode())
+    wholes = wholes.with_columns(parent=pl.when(~is_gene | has_gene_above).then(parent))
+    wholes, parts = _with_distinct_ids(wholes, parts)
+    wholes, parts = _of_transcripts(wholes, parts, name)
     parts = parts.with_columns(transcript="parent")
     transcripts = wholes.join(
         parts, left_on=["chrom", "key"], right_on=["chrom", "parent"], how="semi"
     )
-    is_gene = pl.col("type").str.ends_with("gene") & pl.col("parent").is_null()
-    genes = wholes.filter(is_gene).with_columns(type=pl.lit("gene"), transcript=None)
+    genes = wholes.filter(is_gene, pl.col("parent").is_null())
+    genes = genes.with_columns(type=pl.lit("gene"), transcript=None)
     transcripts = transcripts.with_columns(type=pl.lit("transcript"), transcript="key")
     rows = pl.concat([genes, transcripts, parts], how="vertical_relaxed")
     rows = rows.with_columns(root=pl.coalesce("transcript", "key")).drop("name", "id")
-    above = wholes.select("chrom", root="key", above=pl.col("parent").str.replace(",.*", ""))
+    above = wholes.select("chrom", root="key", above="parent")
     for _ in range(_GFF3_LEVELS):
         rows = rows.join(above, ["chrom", "root"], "left")
         rows = rows.with_columns(root=pl.coalesce("above", "root")).drop("above")
@@ -105,6 +117,42 @@ def _with_gff3_genes(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     rows = rows.with_columns(name=pl.coalesce("name", "id", bare), id=pl.coalesce("id", bare))
     escaped = [text for text in rows["name"].unique() if "%" in text]
     return rows.with_columns(pl.col("name").replace({text: unquote(text) for text in escaped}))
+
+
+def _with_distinct_ids(wholes: pl.DataFrame, parts: pl.DataFrame) -> list[pl.DataFrame]:
+    """Number the further uses of an ID, and give each child the one that starts last before it."""
+    place = ["chrom", "key", "strand", "start"]
+    wholes = wholes.unique(place, keep="first", maintain_order=True)
+    number = pl.int_range(1, pl.len() + 1).over("chrom", "key")
+    distinct = pl.when(number > 1).then(pl.format("{}_{}", "key", number)).otherwise("key")
+    wholes = wholes.with_columns(distinct=distinct)
+    uses = wholes.filter(pl.len().over("chrom", "key") > 1)
+    wholes = wholes.with_columns(key="distinct").drop("distinct")
+    if uses.is_empty():
+        return [wholes, parts]
+    uses = uses.select("chrom", "strand", "start", "distinct", parent="key").sort("start")
+    return [
+        rows.sort("start")
+        .join_asof(uses, on="start", by=["chrom", "parent", "strand"], check_sortedness=False)
+        .with_columns(parent=pl.coalesce("distinct", "parent"))
+        .drop("distinct")
+        for rows in (wholes, parts)
+    ]
+
+
+def _of_transcripts(wholes: pl.DataFrame, parts: pl.DataFrame, name: str) -> list[pl.DataFrame]:
+    """Without parents that are no gene or transcript, such as the proteins of TAIR's CDS rows."""
+    is_own = pl.col("type").str.contains(_GENE_OR_TRANSCRIPT)
+    is_below = pl.col("parent").is_in(wholes.filter(is_own)["key"].implode()).fill_null(False)
+    is_kept = is_own | (is_below & ~pl.col("type").str.contains("protein$|peptide"))
+    kept, others = wholes.filter(is_kept), wholes.filter(~is_kept)
+    is_other = pl.col("parent").is_in(others["key"].implode())
+    is_known = pl.col("parent").is_in(kept["key"].implode())
+    lost = (pl.col("type") == "cds") & is_other.all().over("line")
+    refuse_rows(parts, lost, "the Parent of this CDS, {parent}, is no gene or transcript", name)
+    # A parent that the file never defines stands for a transcript, unless the row has a real one.
+    parts = parts.filter(is_known | ~(is_other | is_known.any().over("line")))
+    return [kept.with_columns(parent=pl.when(~is_other).then("parent")), parts]
 
 
 def _gene_pred(table: Table, strand_at: int, row: list[str]) -> pl.DataFrame:

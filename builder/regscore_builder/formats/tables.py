@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from regscore.errors import InputError
 from regscore.io.tables import (
     CHROM,
     END,
@@ -16,9 +15,10 @@ from regscore.io.tables import (
     Column,
     Table,
     refuse_rows,
-    variant_columns,
 )
-from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, Kind
+from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, Kind, placed_at
+from regscore.io.tables.layout import TableLayout
+from regscore.io.variants.columns import by_values
 
 Mapped = Mapping[str, str | int]  # a source's `columns`
 
@@ -49,9 +49,11 @@ _HEADER_NAMES = {
     "end": END.names,
     "pos": POS_NAMES,
     "gene": GENE_NAMES,
+    "score": ("score", "value", "data_value"),
     "ref": REF_NAMES,
     "alt": ALT_NAMES,
 }
+_ALLELE = re.compile("[ACGTN]+|-", re.IGNORECASE)
 _INTEGER = re.compile(r"\d+")
 
 
@@ -59,12 +61,12 @@ def column_of(field: str, kind: Kind, format: str, mapped: Mapped) -> Column:
     """A field's column: the one that the recipe maps, else the format's, else its header's."""
     place = mapped.get(field, field)
     nullable = field not in COORDINATES or (format == "bedpe" and kind == "text")
-    if isinstance(place, int) or re.fullmatch(r"-?[1-9][0-9]{0,8}", place):
-        return Column(kind, int(place), nullable=nullable)
+    if not (column := placed_at(Column(kind, nullable=nullable), place)).names:
+        return column
     number = FIELDS[format].index(place) + 1 if place in FIELDS[format] else None
     if number and format in ("bedpe", "gtf", "gff3"):  # their headers name things otherwise
         return Column(kind, number, nullable=nullable)
-    names = (place,) if field in mapped else _HEADER_NAMES.get(field, (field,))
+    names = column.names if field in mapped else _HEADER_NAMES.get(field, (field,))
     return Column(kind, number, names, nullable=nullable)
 
 
@@ -92,19 +94,28 @@ def coordinate_columns(
 def _unmapped_coordinates(table: Table, variants: bool) -> dict[str, Column]:
     bed = {"chrom": CHROM, "start": START, "end": END}
     single = {"chrom": CHROM, "pos": Column("integer", 2, POS_NAMES)}
-    for columns in (bed, single):
-        if table.has_header(
-            {key: replace(c, number=None) for key, c in columns.items() if key != "chrom"}
-        ):
+    # Beside a variant's position, start and end may be its gene's.
+    for columns in (single, bed) if variants else (bed, single):
+        if table.named_layout({key: c for key, c in columns.items() if key != "chrom"}):
             return columns
     is_integer = [bool(_INTEGER.fullmatch(field)) for field in table.typical_row[:4]]
     if is_integer == [True, False, True, True]:  # UCSC's tables start with a bin number
         return {key: replace(column, number=at) for at, (key, column) in enumerate(bed.items(), 2)}
     if variants and len(is_integer) == 2:
         return single
-    if variants and len(is_integer) == 4 and not is_integer[2]:
-        return {key: column for key, column in variant_columns(table).items() if key != "id"}
+    if variants and len(is_integer) == 4:
+        at = by_values([table.typical_row], table.name).at
+        if "ref" in at and (not is_integer[2] or _ALLELE.fullmatch(table.typical_row[at["ref"]])):
+            keys = [key for key in ("chrom", "pos", "start", "end", "ref", "alt") if key in at]
+            columns = {
+                key: column_of(key, COORDINATES.get(key, "text"), "table", {}) for key in keys
+            }
+            return {key: replace(column, number=at[key] + 1) for key, column in columns.items()}
     return bed
+
+
+def layout_of(table: Table, columns: Mapping[str, Column]) -> TableLayout:
+    return table.layout(columns, "Say where the fields are with the source's 'columns' or 'format'")
 
 
 def read_fields(
@@ -124,11 +135,7 @@ def read_fields(
             columns[_PAIRS[format]] = column_of(_PAIRS[format], "text", format, {})
         else:
             columns.setdefault(field, column)
-    try:
-        table.header(columns)
-    except InputError as error:
-        advice = "Say where the fields are with the source's 'columns' or 'format'"
-        raise InputError(f"{error.message}. {advice}", table.name, error.line) from None
+    layout_of(table, columns)
     for batch in table.batches(columns):
         batch = batch.with_columns(**{field: attribute(key) for field, key in keys.items()})
         for field in (field for field in keys if fields[field] == "number"):

@@ -10,10 +10,13 @@ import polars as pl
 
 from regscore.errors import InputError
 from regscore.io.streams import open_bytes
-from regscore.io.tables import convert, open_table, refuse_rows
+from regscore.io.tables import Column, Table, convert, open_table, refuse_rows
 from regscore.io.tables.columns import Kind
+from regscore.io.tables.regions import first_base
+from regscore.io.tables.titles import plain_titles
 from regscore.io.variants.reader import open_variants
 from regscore.io.variants.records import Records
+from regscore.io.variants.spans import Spans
 from regscore_builder.formats import tables
 from regscore_builder.formats.bbi.layout import BIGBED_MAGIC, BIGWIG_MAGIC
 from regscore_builder.formats.bbi.reading import bigbed_rows, read_container
@@ -24,6 +27,8 @@ from regscore_builder.sources.files import File
 Role = Literal["records", "gene_table", "signal", "variants"]
 
 FILTERED = "filtered out"
+NOT_PLAIN = "alleles that are symbolic, ambiguous or equal to REF"
+_NEVER_A_LABEL = r"^(<[^,]*>|\*|na|[^,]*[\[\]][^,]*)$"  # ClinVar's tables have "na" for a CNV's ALT
 _SUFFIXES: dict[str, Format] = FORMATS | {
     "bg": "bedGraph",
     "bdg": "bedGraph",
@@ -80,11 +85,17 @@ class Rows:
     count: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     matched: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # Values that `where` dropped, though only case or punctuation sets them apart from its own.
+    near: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _first_base: int = 0
+    _spans: Spans = field(default_factory=Spans)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for batch in self._read():
             self.count += len(batch)
             batch = self._choose(self._extract(batch))
+            if self.role == "variants":
+                batch = self._possible_labels(batch)
             kinds = {**tables.COORDINATES, **self.fields}
             batch = batch.with_columns(
                 convert(batch, key, kind, self.file.name, nullable=key in self.fields)
@@ -92,6 +103,57 @@ class Rows:
                 if batch.schema.get(key) == pl.String and (kind != "text" or key in self._extracted)
             )
             yield batch if self.role == "gene_table" else self._with_intervals(batch)
+
+    def has_alleles(self) -> bool:
+        """Whether the rows have a REF and an ALT."""
+        if self._is_vcf or {"ref", "alt"} <= {*self.source.columns, *self._extracted}:
+            return True
+        if self.format not in tables.FIELDS:
+            return False
+        with open_table(self.file.path, self.file.name) as table:
+            columns = self._place_columns(table, self.format) | self._allele_columns()
+            return {"ref", "alt"} <= tables.layout_of(table, columns).indices.keys()
+
+    def plain_columns(self) -> dict[str, int] | None:
+        """The index of each column, the `width` and the `first_line`, if that is all it takes.
+
+        That is so for tab-separated rows that are neither filtered nor converted.
+        """
+        source = self.source
+        is_filtered = source.where or source.extract or source.significance or source.stars
+        if is_filtered or self.format not in ("table", "bed", "bedGraph") or self._is_vcf:
+            return None
+        with open_table(self.file.path, self.file.name) as table:
+            columns = self._allele_columns() | self._place_columns(table, self.format)
+            for key, kind in self.fields.items():
+                columns[key] = tables.column_of(key, kind, self.format, source.columns)
+            layout = tables.layout_of(table, columns)
+        if layout.separator != "\t" or self._first_base or not layout.indices:
+            return None
+        return layout.indices | {"width": layout.width, "first_line": layout.first_line}
+
+    def _allele_columns(self) -> dict[str, Column]:
+        return {
+            key: replace(tables.column_of(key, "text", "table", self.source.columns), optional=True)
+            for key in ("ref", "alt")
+        }
+
+    def _place_columns(self, table: Table, format: Format) -> dict[str, Column]:
+        """The columns of the coordinates. Notes whether their starts count from 1."""
+        labels = self.role == "variants"
+        columns = tables.coordinate_columns(
+            table, format, self.source.columns, self._extracted, labels
+        )
+        layout = tables.layout_of(table, columns)
+        if {"start", "end"} <= layout.indices.keys():
+            self._first_base = first_base(layout.header, table.first_rows(layout), layout.indices)
+        if labels and layout.header:  # a row that is no label need not have a position
+            return {key: replace(column, nullable=True) for key, column in columns.items()}
+        return columns
+
+    @property
+    def _is_vcf(self) -> bool:
+        return self.format == "vcf" or (self.format == "table" and _declares_vcf(self.file))
 
     @property
     def _extracted(self) -> set[str]:
@@ -121,7 +183,7 @@ class Rows:
 
     def _read_text(self, wanted: dict[str, Kind]) -> Iterator[pl.DataFrame]:
         format, mapped = self.format, self.source.columns
-        if format == "vcf" or (format == "table" and _declares_vcf(self.file)):
+        if self._is_vcf:
             with open_variants(self.file.path, self.file.name) as file:
                 if file.is_vcf:
                     for block in file.blocks():
@@ -134,8 +196,7 @@ class Rows:
                 is_first = format == "table" and "gene" not in {*mapped, *self._extracted}
                 columns = {"gene": replace(gene, number=1)} if is_first else {}
             else:
-                alleles = self.role == "variants"
-                columns = tables.coordinate_columns(table, format, mapped, self._extracted, alleles)
+                columns = self._place_columns(table, format)
             yield from tables.read_fields(table, format, mapped, columns, wanted)
 
     def _vcf_fields(self, records: Records, wanted: dict[str, Kind]) -> pl.DataFrame:
@@ -190,8 +251,16 @@ class Rows:
     def _choose(self, batch: pl.DataFrame) -> pl.DataFrame:
         for key, allowed in self.source.where.items():
             values = pl.lit(bare_name(self.file)) if key == "file" else pl.col(key).cast(pl.String)
+            counts = batch.with_columns(found=values)["found"].drop_nulls().value_counts()
+            found, alike = counts["found"].to_list(), set(plain_titles(allowed))
+            for value, plain, count in zip(
+                found, plain_titles(found), counts["count"], strict=True
+            ):
+                if value in allowed:
+                    self.matched[key].add(value)
+                elif plain in alike and re.search("[A-Za-z]", value):  # - is not +, nor 1.5 15
+                    self.near[key, value] += count
             batch = self._keep(batch, values.is_in(allowed), FILTERED)
-            self.matched[key].update(batch.with_columns(found=values)["found"].unique())
         if self.source.significance:
             # "Pathogenic/Likely_pathogenic|other": each class before any remark must be allowed.
             allowed = "/".join(self.source.significance).lower().replace(" ", "_").split("/")
@@ -206,6 +275,21 @@ class Rows:
             batch = self._keep(batch, status.is_in(enough), FILTERED)
         return batch
 
+    def _possible_labels(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Drop rows that could never be labels before their placeholder positions are judged."""
+        places = [key for key in ("chrom", "pos", "start", "end") if key in batch]
+        if "alt" in batch:
+            alt, place = pl.col("alt"), pl.col("pos" if "pos" in batch else "start")
+            is_unplaced = (place.cast(pl.Int64, strict=False) < ("pos" in batch)).fill_null(True)
+            never = alt.str.contains(_NEVER_A_LABEL).fill_null(is_unplaced)
+            never |= (alt == "-").fill_null(False) & is_unplaced
+            if "ref" in batch:
+                never |= (pl.col("ref") == "na").fill_null(False)
+            batch = self._keep(batch, ~never, NOT_PLAIN)
+        for key in places:
+            refuse_rows(batch, pl.col(key).is_null(), f"{key} is missing", self.file.name)
+        return batch
+
     def _keep(self, batch: pl.DataFrame, condition: pl.Expr, reason: str) -> pl.DataFrame:
         kept = batch.filter(condition)
         self.dropped[reason] += len(batch) - len(kept)
@@ -216,10 +300,22 @@ class Rows:
         batch = batch.with_columns(
             pl.lit(None, pl.String).alias(a) for a in alleles if a not in batch
         )
-        if "pos" in batch:
+        if "pos" not in batch and alleles and batch["ref"].count():
+            batch = self._keep(self._spans.place(batch), pl.col("fits"), "whose span is not REF's")
+            start = pl.col("start") - (self._spans.first_base or 0)
+            has_ref = pl.col("ref").is_not_null()
+            own = pl.col("pos") - (pl.col("ref") != "-")
+            batch = batch.with_columns(start=pl.when(has_ref).then(own).otherwise(start))
+            end = pl.col("start") + pl.col("ref").str.len_bytes()
+            batch = batch.with_columns(end=pl.coalesce(end, "end"))
+        elif "pos" not in batch and self._first_base:
+            batch = batch.with_columns(pl.col("start") - self._first_base)
+        elif "pos" in batch:
             length = pl.col("ref").str.len_bytes().fill_null(1) if "ref" in batch else 1
             end = pl.col("end") if "end" in batch and not alleles else pl.col("pos") - 1 + length
-            batch = batch.with_columns(start=pl.col("pos") - 1, end=end)
+            # An empty REF is an insertion after its position, as in the allele rule.
+            after = (pl.col("ref") == "-").fill_null(False) if alleles else 0
+            batch = batch.with_columns(start=pl.col("pos") - 1 + after, end=end + after)
         columns = dict.fromkeys(["line", "chrom", "start", "end", *alleles, *self.fields])
         if "chrom2" not in batch:
             return batch.select(*columns)

@@ -16,6 +16,7 @@ from regscore.genome.variants import shared_ends
 from regscore.io.tables import refuse_rows
 from regscore_builder.runtime.saving import save_array, save_parquet
 from regscore_builder.sources.genome import Reference
+from regscore_builder.sources.rows import NOT_PLAIN
 
 PART_ROWS = 1 << 20
 
@@ -47,7 +48,7 @@ def split_alleles(rows: pl.DataFrame, name: str, dropped: Counter[str]) -> pl.Da
     for allele in ("ref", "alt"):
         bad = ~pl.col(allele).str.contains(f"{_BASES}|{_OTHER_ALLELES}")
         refuse_rows(odd, bad, f"{allele} {{{allele}!r}} is not an allele. Check the columns", name)
-    dropped["alleles that are symbolic, ambiguous or equal to REF"] += len(odd)
+    dropped[NOT_PLAIN] += len(odd)
     rows = pl.concat([snvs, _trimmed(rows.filter(plain).select(snvs.columns))])
     return rows.with_columns(end=pl.col("start") + ref.str.len_bytes().clip(1))
 

@@ -1,22 +1,26 @@
 """Score a file block by block on a few threads, in its own order and in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from regscore.annotate.vetting import Vetting
-from regscore.genome.assembly import Evidence
+from regscore.genome.assembly import Evidence, is_nuclear
 from regscore.genome.intervals import Int64s
+from regscore.genome.texts import Flags
 from regscore.genome.variants import Variants
 from regscore.io.variants.reader import BLOCK_BYTES, VariantFile
-from regscore.io.variants.records import CHROM, REF, Block, Records, as_series
-from regscore.lookup.alleles import THREADS, Scores, is_scattered, score_alleles
+from regscore.io.variants.records import CHROM, Block, Records, as_series
+from regscore.lookup.alleles import THREADS, Scores, Status, is_scattered, score_alleles
 from regscore.lookup.assembly import evidence_of
+from regscore.lookup.beside import Beside
+from regscore.lookup.orient import score_any_order
 from regscore.lookup.rows import answer_frame
 from regscore.store import Store
 
@@ -29,10 +33,17 @@ _SCATTERED_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Batch:
+    """`others` are the scores of further databases.
+
+    Alleles in either order have the reference first in `variants`, where it is `known`.
+    """
+
     store: Store
     records: Records
     variants: Variants
     scores: Scores
+    others: Sequence[Scores] = ()
+    known: Flags | None = None
 
     def frame(self, rows: Int64s | None = None) -> pl.DataFrame:
         """The variant columns of every ALT, or of those at `rows`."""
@@ -41,14 +52,20 @@ class Batch:
         given = {
             "chrom": self.records.column(CHROM, sites),
             "pos": self.variants.positions[sites],
-            "ref": self.records.column(REF, sites),
+            "ref": as_series(self.variants.refs, sites),
             "alt": as_series(self.variants.alts, rows),
         }
         return pl.DataFrame(given).hstack(answer_frame(self.store, self.scores.take(rows)))
 
 
 def score_file(
-    store: Store, file: VariantFile, process: Callable[[Batch], Result], assembly: str | None = None
+    store: Store,
+    file: VariantFile,
+    process: Callable[[Batch], Result],
+    assembly: str | None = None,
+    beside: Beside | None = None,
+    any_order: bool = False,
+    anchored: bool = False,
 ) -> Generator[Result, None, None]:
     """Yield `process(batch)`, run on a worker thread, for each block of the file.
 
@@ -56,23 +73,22 @@ def score_file(
     """
     vetting = Vetting(store, file, assembly)
 
-    def work(block: Block) -> tuple[Evidence, Result]:
+    def work(block: Block) -> tuple[Evidence, bool, Result]:
         records = Records(block, file.columns, file.name)
         variants = vetting.variants(records)
         file.block_bytes = _next_block_bytes(block, variants)
-        scores = score_alleles(store, variants)
-        result = process(Batch(store, records, variants, scores))
-        return evidence_of(store, variants, scores), result
+        batch = _scored(store, records, variants, beside, any_order or file.unordered)
+        return *_testimony(batch), process(batch)
 
-    def vetted(future: Future[tuple[Evidence, Result]]) -> Result:
-        evidence, result = future.result()
-        vetting.add(evidence)
+    def vetted(future: Future[tuple[Evidence, bool, Result]]) -> Result:
+        evidence, any_scored, result = future.result()
+        vetting.add(evidence, any_scored)
         return result
 
-    pending: deque[Future[tuple[Evidence, Result]]] = deque()
+    pending: deque[Future[tuple[Evidence, bool, Result]]] = deque()
     pool = ThreadPoolExecutor(THREADS)
     try:
-        for block in file.blocks():
+        for block in file.blocks(anchored):
             pending.append(pool.submit(work, block))
             while len(pending) > (THREADS + 1 if file.block_bytes == BLOCK_BYTES else 1):
                 yield vetted(pending.popleft())
@@ -81,6 +97,37 @@ def score_file(
         yield from last
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _scored(
+    store: Store, records: Records, variants: Variants, beside: Beside | None, any_order: bool
+) -> Batch:
+    stores = [store, *beside.stores] if beside else [store]
+    placed = [
+        variants,
+        *(beside.placed(variants, partial(records.column, CHROM)) if beside else ()),
+    ]
+    if not any_order:
+        scores, *others = map(score_alleles, stores, placed)
+        return Batch(store, records, variants, scores, others)
+    # Each database has the reference of its own regions alone, so each orients the alleles.
+    main, *theirs = map(score_any_order, stores, placed)
+    others = [each.scores for each in theirs]
+    return Batch(store, records, main.variants, main.scores, others, main.known)
+
+
+def _testimony(batch: Batch) -> tuple[Evidence, bool]:
+    """The REFs that any database could check, and whether a nuclear variant has a score."""
+    store, variants, every = batch.store, batch.variants, [batch.scores, *batch.others]
+    contigs = variants.contigs[variants.site]
+    checked = np.any([each.ref_checked for each in every], axis=0) & (contigs >= 0)
+    differs = np.any([each.ref_differs for each in every], axis=0)
+    pooled = replace(batch.scores, ref_checked=checked, ref_differs=differs)
+    evidence = evidence_of(store, variants, pooled)
+    if evidence.checked:
+        return evidence, True
+    scored = np.any([each.status == Status.SCORED for each in every], axis=0)
+    return evidence, bool(is_nuclear(store.contigs, contigs[scored]).any())
 
 
 def _next_block_bytes(block: Block, variants: Variants) -> int:

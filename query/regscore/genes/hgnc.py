@@ -30,12 +30,14 @@ class Hgnc:
     def __init__(self, path: Path | None) -> None:
         self._tiers: list[dict[str, set[str]]] = [defaultdict(set) for _ in range(3)]
         self._names: dict[str, set[str]] = defaultdict(set)
+        self.has_ids = False
         if path is None:
             return
         current, former, aliases = self._tiers
         table = read_table(path, _HGNC_COLUMNS).select(*_HGNC_COLUMNS).fill_null("")
         if table.is_empty():
             raise InputError("there are no genes here; download HGNC's table again", path)
+        self.has_ids = bool((table["ensembl"] != "").any())
         for symbol, hgnc, ensembl, previous, alias in table.iter_rows():
             if symbol.endswith("~withdrawn"):
                 continue

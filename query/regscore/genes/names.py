@@ -1,5 +1,6 @@
 """Match gene names as people write them to a database's genes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,11 +9,23 @@ from pathlib import Path
 from regscore.errors import InputError
 from regscore.genes.elements import element_genes
 from regscore.genes.hgnc import Hgnc, name_key
+from regscore.genome.assembly import assembly_of
 from regscore.io.streams import PathOrStream, name_of
-from regscore.io.tables import read_names
+from regscore.io.tables.lists import RATINGS, GeneList, read_names
 from regscore.store import Store
 
 _NAMES_IN_A_MESSAGE = 20
+
+
+@dataclass(frozen=True)
+class PanelRegion:
+    """A repeat or a CNV of a panel, 1-based and inclusive."""
+
+    name: str
+    chrom: str
+    start: int
+    end: int
+    rating: str | None
 
 
 @dataclass
@@ -24,6 +37,10 @@ class Panel:
     unknown: list[str] = field(default_factory=list)
     ambiguous: dict[str, list[str]] = field(default_factory=dict)
     unlinked: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    ratings: dict[str, str] = field(default_factory=dict)
+    regions: list[PanelRegion] = field(default_factory=list)
+    unplaced_regions: list[str] = field(default_factory=list)
 
     def remarks(self) -> list[tuple[str, list[str]]]:
         """What a reader of the results must be told: a label and its names."""
@@ -32,6 +49,8 @@ class Panel:
             "Ambiguous, so left out": [
                 f"{name} ({' or '.join(genes)})" for name, genes in self.ambiguous.items()
             ],
+            "Outside the list's column of genes, so left out": self.passed_over,
+            "Regions with no place on this assembly, so left out": self.unplaced_regions,
             "No linked element": self.unlinked,
             "Found under another name": [
                 f"{name} ({' and '.join(genes)})" for name, genes in self.renamed.items()
@@ -41,17 +60,17 @@ class Panel:
 
     def messages(self) -> list[str]:
         """The remarks as lines of moderate length."""
-        return [
-            f"{label} ({len(names):,}): {', '.join(names[:_NAMES_IN_A_MESSAGE])}"
-            + ", ..." * (len(names) > _NAMES_IN_A_MESSAGE)
-            for label, names in self.remarks()
-        ]
+        return [f"{label} ({len(names):,}): {_some(names)}" for label, names in self.remarks()]
 
 
-def read_gene_list(source: PathOrStream, name: str | None = None) -> list[str]:
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMES_IN_A_MESSAGE]) + ", ..." * (len(names) > _NAMES_IN_A_MESSAGE)
+
+
+def read_gene_list(source: PathOrStream, name: str | None = None) -> GeneList:
     """The names in a list or a table's gene column. An empty list is refused."""
     names = read_names(source, name)
-    if not names:
+    if not names and not names.regions:
         raise InputError("there are no gene names here; give one a line", name_of(source, name))
     return names
 
@@ -60,7 +79,7 @@ class GeneIndex:
     """The names in a database's gene model and links. Only whole names match."""
 
     def __init__(self, store: Store, hgnc: Path | None = None) -> None:
-        self._database = store.about.name
+        self._store, self._database = store, store.about.name
         self._hgnc = Hgnc(hgnc)
         self._linked = set(element_genes(store).unique().str.split("|").explode().unique()) - {""}
         model = store.genes()
@@ -75,14 +94,16 @@ class GeneIndex:
             if identifier:
                 self._by_id[name_key(identifier)].add(name)
                 self._ids[name].add(name_key(identifier))
+        ids = (key for key in (*self._by_id, *self._spellings) if re.match(r"ENS[A-Z]*G\d", key))
+        self.has_ids = any(ids) or self._hgnc.has_ids
 
     def resolve(self, names: Iterable[str]) -> Panel:
         if not self._spellings:
             raise InputError(
-                f"{self._database} holds no genes: it was imported, or built without a gene model "
+                f"{self._database} holds no genes: it was built without a gene model "
                 "and links. Select by position instead"
             )
-        panel = Panel()
+        panel, found = Panel(), {}
         for name in dict.fromkeys(names):
             candidates = self._candidates(name)
             if len(candidates) > 1:
@@ -93,12 +114,47 @@ class GeneIndex:
             if not genes:
                 panel.unknown.append(name)
                 continue
+            found[name] = genes
             if self._linked.isdisjoint(genes):
                 panel.unlinked.append(name)
             if any(name_key(gene) != name_key(name) for gene in genes):
                 panel.renamed[name] = genes
+        self._check_cut_for(found)
         panel.genes = sorted(set(panel.genes))
+        if isinstance(names, GeneList):
+            self._add_the_rest(panel, names)
         return panel
+
+    def _add_the_rest(self, panel: Panel, listed: GeneList) -> None:
+        """What a file holds beside its names: ratings, regions, and genes in other places."""
+        for name, rating in sorted(listed.ratings.items(), key=lambda each: RATINGS.index(each[1])):
+            if name not in panel.ambiguous:
+                panel.ratings |= dict.fromkeys(
+                    set().union(*self._candidates(name).values()), rating
+                )
+        taken = {*panel.genes, *listed}
+        for word in listed.others:
+            genes = self._named({name_key(word)})
+            if genes and word not in taken and taken.isdisjoint(genes):
+                panel.passed_over.append(word)
+        contigs = self._store.contigs
+        assembly = assembly_of(contigs, self._store.about.assembly)
+        for name, chrom, spans, stated in listed.regions:
+            index, (start, end) = contigs.index(chrom), spans.get(assembly or "", (0, 0))
+            if index >= 0 and 0 < start <= end <= contigs.lengths[index]:
+                panel.regions.append(PanelRegion(name, contigs.names[index], start, end, stated))
+            else:
+                panel.unplaced_regions.append(name)
+
+    def _check_cut_for(self, found: dict[str, list[str]]) -> None:
+        """A subset may hold only part of any other gene, and a partial answer looks whole."""
+        if subset := self._store.about.subset:
+            whole = set(subset.genes)
+            if missing := [name for name, genes in found.items() if whole.isdisjoint(genes)]:
+                raise InputError(
+                    f"{self._database} is a subset that was not cut for {_some(missing)}. "
+                    f"Use the whole of {subset.parent_name}, or cut a subset with these genes"
+                )
 
     def _candidates(self, name: str) -> dict[str, set[str]]:
         """Each gene that a name may mean, with all of the database's names for it."""

@@ -56,6 +56,13 @@ def assembly_of_length(name: str, length: int) -> str | None:
     return dict(zip(lengths, ("hg19", "hg38"), strict=False)).get(length)
 
 
+def assembly_of(contigs: Contigs, name: str) -> str | None:
+    """UCSC's name for a well-known genome, from the name that it was given or its lengths."""
+    human = (index for index in map(contigs.index, HUMAN) if index >= 0)
+    by_length = (assembly_of_length(contigs.names[at], int(contigs.lengths[at])) for at in human)
+    return assembly_named_in(name) or next(filter(None, by_length), None)
+
+
 def check_assembly(contigs: Contigs, assembly: str, path: str | os.PathLike[str]) -> None:
     """Refuse a genome that is called hg19 and has hg38's chromosome lengths, or the reverse."""
     other = {"hg19": 1, "hg38": 0}.get(ucsc_assembly(assembly).lower())

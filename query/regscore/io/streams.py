@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -18,6 +18,10 @@ PathOrStream = Path | str | IO[bytes]
 BLOCK_BYTES = 8 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+class NotTextError(InputError):
+    """Binary data where text belongs."""
 
 
 def name_of(source: PathOrStream, name: Path | str | None = None) -> str:
@@ -75,10 +79,12 @@ class _Chunks(io.RawIOBase):
         return size
 
 
-def read_blocks(stream: IO[bytes], name: Path | str) -> Iterator[tuple[int, bytes]]:
-    """Yield (number of the first line, whole lines each ending in LF)."""
+def read_blocks(
+    stream: IO[bytes], name: Path | str, size: Callable[[], int] | None = None
+) -> Iterator[tuple[int, bytes]]:
+    """Yield (number of the first line, whole lines each ending in LF), of about `size()` bytes."""
     line, rest = 1, b""
-    while data := stream.read(BLOCK_BYTES):
+    while data := stream.read(size() if size else BLOCK_BYTES):
         if line == 1 and not rest:
             data = _without_byte_order_mark(data, name)
         data = rest + data
@@ -96,7 +102,7 @@ def read_blocks(stream: IO[bytes], name: Path | str) -> Iterator[tuple[int, byte
 
 def _without_byte_order_mark(data: bytes, name: Path | str) -> bytes:
     if b"\0" in data[:4096]:
-        raise InputError(
+        raise NotTextError(
             "this is not UTF-8 text (a spreadsheet, an archive or UTF-16?); "
             "save it as tab- or comma-separated UTF-8, plain or gzipped",
             name,

@@ -9,12 +9,9 @@ import polars as pl
 from regscore.errors import AssemblyError, InputError
 from regscore.genome.intervals import Intervals
 from regscore.io.placing import Placer
-from regscore.io.tables import CHROM, END, START, Column, read_table
+from regscore.io.tables.regions import read_regions
 from regscore.lookup.targets import intervals_of, parse_target, some_contigs
 from regscore.store import Store
-
-_COLUMNS = {"chrom": CHROM, "start": START, "end": END}
-_NAME = Column("text", 4, ("name",), optional=True)
 
 
 def read_bed(store: Store, path: Path, columns: Mapping[str, str] | None = None) -> Intervals:
@@ -26,9 +23,15 @@ def read_named_bed(
     store: Store, path: Path, columns: Mapping[str, str] | None = None
 ) -> tuple[Intervals, pl.Series]:
     """The same, and each row's name: null if it has none."""
-    rows = read_table(path, _COLUMNS | {"name": _NAME})
+    rows = read_regions(path, columns)
     if rows.is_empty():
         raise InputError("there are no regions here; give chrom, start and end on each line", path)
+    placed = place_regions(store, rows, path)
+    return Intervals(placed["start"].to_numpy(), placed["end"].to_numpy()), placed["name"]
+
+
+def place_regions(store: Store, rows: pl.DataFrame, path: Path | str) -> pl.DataFrame:
+    """The rows on known contigs, with `start` and `end` as loci."""
     placer = Placer(store.contigs, path, advice=f"The database is on {store.about.assembly}")
     placed = placer.place(rows, keep_empty=True)
     if lost := rows.height - placed.height:
@@ -36,7 +39,7 @@ def read_named_bed(
         if placed.is_empty():
             raise AssemblyError(f"{message}; {some_contigs(store)}", path)
         logging.getLogger(__name__).warning("%s: %s", path, message)
-    return Intervals(placed["start"].to_numpy(), placed["end"].to_numpy()), placed["name"]
+    return placed
 
 
 def chosen_intervals(store: Store, targets: Iterable[str], beds: Iterable[Path]) -> Intervals:

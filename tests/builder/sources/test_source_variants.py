@@ -32,7 +32,7 @@ def test_layouts(tmp_path, name, text, columns):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("a.tsv", "1|5|CA|C\n1|9|C|CTT\n1|20|-|G\n", [(6, "A", ""), (10, "", "TT"), (20, "", "G")]),
+        ("a.tsv", "1|5|CA|C\n1|9|C|CTT\n1|20|-|G\n", [(6, "A", ""), (10, "", "TT"), (21, "", "G")]),
         ("a.bed", "1|4|5|rs1\n1|8|12|rs2\n", [(5, "", ""), (9, "N", "")]),
         ("a.tsv", "1|5\n", [(5, "", "")]),
     ],

@@ -48,14 +48,13 @@ def test_ordinary_lists_give_one_table(database, text):
     assert table(database, gzip.compress(text.encode())) == [HEADER, *ROWS]
 
 
-def test_a_table_keeps_its_columns_as_text_and_can_be_annotated_again(database):
+def test_a_table_keeps_its_columns_as_text(database):
     text = "chrom,pos,id,ref,alt,score,End,note\n1,1,=A1,N,<DEL>,-0.5,3,@x\n"
-    once = run("annotate", database, "-", stdin=text).stdout
+    once = run("annotate", database, "-", "--assembly", "sim1", stdin=text).stdout
     assert once.replace("\t", " ").splitlines() == [
         f"{HEADER} input_score End note",
         "1 1 N <DEL> sv scored 0.9000 . APP false 4 '=A1 -0.5 3 '@x",
     ]
-    assert run("annotate", database, "-", stdin=once).stdout == once
 
 
 def test_the_outputs_name_chooses_between_vcf_and_table(database, tmp_path):

@@ -246,7 +246,8 @@ def test_wrong_assemblies_are_refused(world, tmp_path):
     assert "3 of 20 checked" in refusal(world, tmp_path, vcf_text(world, snvs(world, 20, wrong=3)))
     wrong = vcf_text(world, snvs(world, 20, wrong=20))
     assert run("annotate", world.path, "-", stdin=wrong, fails=True).stdout == ""
-    for count, differing in ((20, 2), (19, 19)):
+    assert "16 of 19 checked" in refusal(world, tmp_path, vcf_text(world, snvs(world, 19, 16)))
+    for count, differing in ((20, 2), (1, 1)):
         output = annotated(world, vcf_text(world, snvs(world, count, differing)))
         assert output.count(b"=ref_mismatch") == differing
     at_the_telomere = vcf_text(world, [("chr2", 1501, "N", ["<INS>"], None)])

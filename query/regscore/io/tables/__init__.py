@@ -1,7 +1,7 @@
 """The one reader of users' text tables: tracks, labels, sizes, variant lists and gene lists."""
 
 from regscore.io.tables.columns import CHROM, CHROM_NAMES, END, GENE_NAMES, POS_NAMES, START, Column
-from regscore.io.tables.lists import read_names, variant_columns
+from regscore.io.tables.lists import read_names
 from regscore.io.tables.reader import Table, open_table, read_table
 from regscore.io.tables.values import convert, refuse_rows
 
@@ -19,5 +19,4 @@ __all__ = [
     "read_names",
     "read_table",
     "refuse_rows",
-    "variant_columns",
 ]

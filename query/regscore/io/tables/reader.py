@@ -3,7 +3,8 @@
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -12,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regscore.errors import InputError
+from regscore.errors import InputError, LimitError
 from regscore.io.streams import PathOrStream, name_of, open_bytes, read_blocks
 from regscore.io.tables.columns import Column, Columns, Kind
 from regscore.io.tables.layout import (
@@ -20,44 +21,54 @@ from regscore.io.tables.layout import (
     Line,
     TableLayout,
     find_layout,
+    layout_from,
     likely_separators,
+    named_layout,
 )
 from regscore.io.tables.values import convert, refuse_rows, run_heads
+from regscore.limits import MAX_HEADER_LINES
 
 HEAD_ROWS = 50  # titles and the header must be among these, comments aside
 _HEAD_REMARKS = 1000
 _REMARK = r'^"?#|^track( +\w+=|$)|^browser( |$)'
 # A whole quoted value with a tab or a line break inside. It starts with a literal, for speed.
 _SPLIT_VALUE = re.compile(rb'"(?<![^\t\n]")[^"\t\n]*+[\t\n][^"]*+"(?=[\t\n])')
-_DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
+DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
 
 
 class Table:
     """An open table: look at its first lines, then read it once."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    def __init__(
+        self, stream: IO[bytes], name: str, block_bytes: Callable[[], int] | None = None
+    ) -> None:
         self.name = name
         self.comments: list[str] = []
-        self._blocks = read_blocks(stream, name)
+        self.rows: list[Line] = []  # the first ones, titles and header included
+        self._blocks = read_blocks(stream, name, block_bytes)
         self._seen: list[tuple[int, bytes]] = []
-        self._head: list[Line] = []
-        self._rows: list[Line] = []
+        # Only the last comments can be a header, and a VCF may list 100,000 contigs above them.
+        above: deque[Line] = deque(maxlen=_HEAD_REMARKS)
         self._unread = self._lines()
         for line in self._unread:
             if not line.is_remark:
-                self._rows.append(line)
-            elif not self._rows:
+                self.rows.append(line)
+            elif not self.rows:
                 self.comments.append(line.text)
-            self._head.append(line)
-            if len(self._rows) == HEAD_ROWS:
+                above.append(line)
+            elif len(above) < _HEAD_REMARKS:  # a commented header may follow a title
+                above.append(line)
+            if len(self.rows) == HEAD_ROWS:
                 break
-        # Only the last comments can be a header, and a VCF may list 100,000 contigs above them.
-        del self._head[: max(0, len(self.comments) - _HEAD_REMARKS)]
+        self._head = sorted([*above, *self.rows], key=lambda line: line.number)
 
     def _lines(self) -> Iterator[Line]:
         for first, block in self._blocks:
             self._seen.append((first, block))
             for number, text in enumerate(io.BytesIO(block), first):
+                if number > MAX_HEADER_LINES and len(self.rows) < HEAD_ROWS:
+                    message = f"the header is over the limit of {MAX_HEADER_LINES:,} lines"
+                    raise LimitError(message, self.name, number)
                 line = Line(number, text[:-1].decode(errors="replace"))
                 if not line.is_blank:
                     yield line
@@ -65,23 +76,34 @@ class Table:
     @property
     def typical_row(self) -> list[str]:
         """The fields of a row below any title and header, to tell layouts apart."""
-        return self._rows[-1].split(likely_separators(self._rows)[0]) if self._rows else []
+        return self.rows[-1].split(likely_separators(self.rows)[0]) if self.rows else []
+
+    def layout(self, columns: Columns, advice: str = "") -> TableLayout:
+        """Where `columns` are. If they cannot be found, the message ends with `advice`."""
+        try:
+            return find_layout(self._head, columns, self.name)
+        except InputError as error:
+            message = f"{error.message}. {advice}" if advice else error.message
+            raise InputError(message, self.name, error.line) from None
+
+    def named_layout(self, columns: Columns) -> TableLayout | None:
+        """The layout under a header that names `columns`, if there is one."""
+        return named_layout(self._head, columns, self.name)
+
+    def layout_from(self, first: Line, separator: str) -> TableLayout:
+        return layout_from(self._head, first, separator)
 
     def header(self, columns: Columns) -> list[str]:
         """The header above `columns`; empty if there is none."""
-        return find_layout(self._head, columns, self.name).header
+        return self.layout(columns).header
 
-    def has_header(self, columns: Columns) -> bool:
-        try:
-            return bool(self.header(columns))
-        except InputError:
-            return False
+    def first_rows(self, layout: TableLayout) -> list[list[str]]:
+        """The cells of the first rows of data."""
+        return [row.split(layout.separator) for row in self.rows if row.number >= layout.first_line]
 
-    def first_cells(self) -> list[str]:
-        """Each row up to its first tab; the whole row if there is only one."""
-        rest = (line for line in self._unread if not line.is_remark)
-        rows = [line.text for line in (*self._rows, *rest)]
-        return rows if len(rows) == 1 else [row.strip().partition("\t")[0] for row in rows]
+    def lines(self) -> list[Line]:
+        """Every line but the blank ones and the remarks, in place of reading columns."""
+        return [*self.rows, *(line for line in self._unread if not line.is_remark)]
 
     def read(self, columns: Columns, others: Kind | None = None) -> pl.DataFrame:
         return pl.concat(self.batches(columns, others), rechunk=True)
@@ -93,28 +115,39 @@ class Table:
 
         The table ends early at a line that starts with `until`.
         """
-        layout = find_layout(self._head, columns, self.name)
+        layout = self.layout(columns)
         if others:
             columns = {**columns, **self._add_others(layout, columns, others)}
         empty = True
-        for first, block in itertools.chain(self._seen, self._blocks) if self._rows else ():
+        for rows, _, _ in self.parts(columns, layout, until):
+            empty = False
+            yield rows
+        if empty:
+            schema = {key: DTYPES[column.kind] for key, column in columns.items()}
+            yield pl.DataFrame(schema={"line": pl.Int64, **schema})
+
+    def parts(
+        self, columns: Columns, layout: TableLayout, until: bytes | None = None
+    ) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
+        """Each block's frame, its text with tabs as separators, and that text's first line."""
+        for first, block in itertools.chain(self._seen, self._blocks) if self.rows else ():
             if first < layout.first_line:
                 block = block.split(b"\n", layout.first_line - first)[-1]
                 first = layout.first_line
             end = (b"\n" + block).find(b"\n" + until) if until else -1
             if block := block[:end] if end >= 0 else block:
-                empty = False
-                yield _parse(block, first, layout, columns, self.name)
+                if layout.separator != "\t":
+                    block = _with_tabs(block, first, layout.separator, self.name)
+                elif b'"' in block:
+                    _refuse_split_values(block, first, self.name)
+                yield _parse(block, first, layout, columns, self.name), block, first
             if end >= 0:
                 break
-        if empty:
-            schema = {key: _DTYPES[column.kind] for key, column in columns.items()}
-            yield pl.DataFrame(schema={"line": pl.Int64, **schema})
 
     def _add_others(self, layout: TableLayout, columns: Columns, kind: Kind) -> Columns:
-        others = {}
+        others, taken = {}, set(layout.indices.values())
         for index, title in enumerate(layout.header):
-            if title and index not in layout.indices.values():
+            if title and index not in taken:
                 if title in others:
                     raise InputError(f"two columns are named {title!r}; rename one", self.name)
                 key = f"{title}_" if title in ("line", *columns) else title
@@ -143,10 +176,6 @@ def read_table(
 def _parse(
     block: bytes, first: int, layout: TableLayout, columns: Columns, name: str
 ) -> pl.DataFrame:
-    if layout.separator != "\t":
-        block = _with_tabs(block, first, layout.separator, name)
-    elif b'"' in block:
-        _refuse_split_values(block, first, name)
     rows = _split(block, first, layout)
     _check_widths(rows, block, first, layout, columns, name)
     text = rows.select("line", **{key: str(index) for key, index in layout.indices.items()})
@@ -160,7 +189,7 @@ def _parse(
             decimal_comma=layout.separator == ";",
         )
         if key in layout.indices
-        else pl.lit(None, _DTYPES[column.kind]).alias(key)
+        else pl.lit(None, DTYPES[column.kind]).alias(key)
         for key, column in columns.items()
     )
 

@@ -1,7 +1,6 @@
 """Open VCF, BCF or a table of variants, from a file or a pipe, as blocks of VCF text."""
 
 import codecs
-import io
 import re
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -11,14 +10,14 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import polars as pl
 
 from regscore.errors import InputError, LimitError
-from regscore.io.streams import PathOrStream, name_of, open_bytes, stream_of
-from regscore.io.tables import END, Table, convert, refuse_rows, variant_columns
+from regscore.io.streams import NotTextError, PathOrStream, name_of, open_bytes, stream_of
+from regscore.io.tables import Table
 from regscore.io.variants import bcf
 from regscore.io.variants.records import FORMAT, Block
-from regscore.limits import MAX_LINE_BYTES
+from regscore.io.variants.tables import NOT_VARIANTS, VariantTable
+from regscore.limits import MAX_HEADER_LINES, MAX_LINE_BYTES
 
 FIXED_COLUMNS = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"
 FILE_FORMAT = b"##fileformat=VCFv4.2"
@@ -31,50 +30,83 @@ _LOOSE_COLUMN_LINE = re.compile(
 )
 # Eight columns whose POS, REF, QUAL, FILTER and INFO are as a VCF's.
 _RECORD = re.compile(
-    rb"[^\t]+\t\d+\t[^\t]+\t[ACGTN]+\t[^\t]+\t(\.|nan|[-+.\de]+)\t[.A-Z][^\t]*\t[.A-Z]",
+    rb"[^\t]+\t\d+\t[^\t]+\t[A-Z.]+\t(?!-\t)[^\t]+\t(\.|nan|[-+.\de]+)\t[^\t]+\t(\.|\d*[A-Z])",
     re.IGNORECASE,
 )
-_TABLE_ROWS = 1 << 16
+_GT_HEADER = b'##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n'
+_DESCRIBES_RECORDS = re.compile(
+    rb"##(contig|INFO|FILTER|FORMAT|source|reference|assembly)=(?!<ID=(END|GT),)"
+)
+_SPREADSHEET = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"PK", b"\xd0\xcf")
 _END_HEADER = b'##INFO=<ID=END,Number=1,Type=Integer,Description="Last base of the variant">\n'
 
 
 class VariantFile:
-    """An open file. `header` holds its lines with their endings; a table is given a header."""
+    """An open file. `header` holds its lines with their endings; a table is given a header.
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    `assembly_asserted` is set once it has been scored, if only the user's word gave its assembly.
+    """
+
+    def __init__(
+        self, stream: IO[bytes], name: str, columns: Mapping[str, str] | None = None
+    ) -> None:
         self.name = name
         self.block_bytes = BLOCK_BYTES
         self._stream = stream
-        self._table: Table | None = None
+        self.table: VariantTable | None = None
+        self.assembly_asserted = False
         self.header = self._read_header()
         if not self.header:
             raise InputError("the file is empty; did the step that writes it fail?", name)
         self.is_vcf = bool(_COLUMN_LINE.match(self.header[-1] + b"\n"))
         self._first_line = len(self.header) + 1
-        if not self.is_vcf and _RECORD.match(self.header[-1]):
+        if self.is_vcf and columns:
+            raise InputError("this is a VCF, whose columns are fixed; leave out --columns", name)
+        if not self.is_vcf and not columns and self._is_headerless_vcf():
             self._supply_column_line()
         elif not self.is_vcf:
-            self._open_as_table()
+            self._open_as_table(columns)
+        self.unordered = bool(self.table and self.table.found.unordered)  # as A1 and A2 are
+        self.titles = self.table.titles if self.table else []
         titles = self.header[-1].decode(errors="replace").rstrip().split("\t")
         self.columns = len(titles)
         self.samples = titles[FORMAT + 1 :]
 
-    def blocks(self) -> Iterator[Block]:
-        """Read the records, once. `block_bytes` may be changed meanwhile."""
-        return self._table_blocks(self._table) if self._table else self._text_blocks()
+    def blocks(self, anchored: bool = False) -> Iterator[Block]:
+        """Read the records, once. `block_bytes` may be changed meanwhile.
+
+        A table's empty alleles stay `-`, unless the records must be `anchored` as in a VCF file.
+        """
+        return self.table.blocks(anchored) if self.table else self._text_blocks()
 
     def _read_header(self) -> list[bytes]:
         """The `##` and blank lines at the top, and the one after them."""
         lines: list[bytes] = []
-        size = 0
+        size = others = 0
         while line := self._rest_of_line(0, len(lines) + 1):
             lines.append(line if lines else line.removeprefix(codecs.BOM_UTF8))
             if (size := size + len(line)) > MAX_HEADER_BYTES:
                 message = f"the header is over the limit of {MAX_HEADER_BYTES >> 20} MB"
                 raise LimitError(message, self.name, len(lines))
+            if (others := others + (not line.startswith(b"##contig=<ID="))) > MAX_HEADER_LINES:
+                message = (
+                    f"the header is over the limit of {MAX_HEADER_LINES:,} lines, contigs aside"
+                )
+                raise LimitError(message, self.name, len(lines))
             if _COLUMN_LINE.match(lines[-1]) or lines[-1].lstrip()[:1] not in (b"#", b""):
                 break
         return lines
+
+    def _is_headerless_vcf(self) -> bool:
+        """Whether the first row is a VCF's, with no line of titles above it to say otherwise."""
+        has_titles = any(re.match(rb"#(?!#).*\t", line) for line in self.header[-10:-1])
+        row = self.header[-1].split(b"\t", 3)
+        # ANNOVAR and BED have an end where VCF has the ID.
+        has_end = (
+            len(row) > 3 and row[1].isdigit() and row[2].isdigit() and len(row[1] + row[2]) < 40
+        )
+        has_end = has_end and 0 <= int(row[2]) - int(row[1]) <= row[3].find(b"\t")
+        return bool(_RECORD.match(self.header[-1])) and not has_titles and not has_end
 
     def _supply_column_line(self) -> None:
         """For records that were cut from their header, as by `bcftools view -H`."""
@@ -86,7 +118,7 @@ class VariantFile:
         self.header.append(b"\t".join([FIXED_COLUMNS, *titles]) + b"\n")
         self.is_vcf, self._first_line = True, self._first_line - 1
 
-    def _open_as_table(self) -> None:
+    def _open_as_table(self, columns: Mapping[str, str] | None) -> None:
         claims_vcf = self.header[0].startswith(b"##fileformat=VCF")
         if claims_vcf and all(line.startswith(b"##") for line in self.header):
             message = "the header has no #CHROM line; is the file cut short, or are its lines "
@@ -97,9 +129,23 @@ class VariantFile:
             if titles and (claims_vcf or titles[1]):
                 message = f"a VCF's column line must start {FIXED_COLUMNS.decode()!r}, with tabs"
                 raise InputError(message, self.name, number)
-        self._table = Table(stream_of(chain(self.header, _chunks(self._stream))), self.name)
-        contigs = [line.rstrip() + b"\n" for line in self.header if line.startswith(b"##contig=")]
-        self.header = [FILE_FORMAT + b"\n", *contigs, _END_HEADER, FIXED_COLUMNS + b"\n"]
+        stream = stream_of(chain(self.header, _chunks(self._stream)))
+        try:
+            self.table = VariantTable(Table(stream, self.name, lambda: self.block_bytes), columns)
+        except NotTextError:
+            if self.header[0].startswith(_SPREADSHEET):
+                raise
+            raise InputError(NOT_VARIANTS, self.name) from None
+        kept = [line.rstrip() + b"\n" for line in self.header if _DESCRIBES_RECORDS.match(line)]
+        samples = [name.encode() for name, _ in self.table.samples]
+        titles = b"\t".join([FIXED_COLUMNS, *[b"FORMAT"] * bool(samples), *samples]) + b"\n"
+        self.header = [
+            FILE_FORMAT + b"\n",
+            *kept,
+            _END_HEADER,
+            *[_GT_HEADER] * bool(samples),
+            titles,
+        ]
 
     def _text_blocks(self) -> Iterator[Block]:
         line = self._first_line
@@ -119,30 +165,6 @@ class VariantFile:
             raise LimitError(message, self.name, line)
         return rest
 
-    def _table_blocks(self, table: Table) -> Iterator[Block]:
-        for rows in table.batches(variant_columns(table), others="text"):
-            message = "pos {pos} is negative; positions count from 1"
-            refuse_rows(rows, pl.col("pos") < 0, message, self.name)
-            step = _TABLE_ROWS if self.block_bytes == BLOCK_BYTES else max(rows.height, 1)
-            for part in rows.iter_slices(step):
-                yield Block(_as_vcf(part, self.name), part["line"][0], part)
-
-
-def _as_vcf(rows: pl.DataFrame, name: str) -> bytes:
-    """A table's rows as records. A symbolic ALT takes its END from a column `end` or `info`."""
-    titles = {title.lower(): title for title in rows.columns}
-    info = rows[titles["info"]] if "info" in titles else pl.lit(None, pl.String)
-    is_symbolic = pl.col("alt").str.starts_with("<")
-    for title in (titles[key] for key in map(str.lower, END.names) if key in titles):
-        ends = rows.select("line", end=pl.when(is_symbolic).then(rows[title]))
-        info = pl.coalesce("END=" + convert(ends, "end", "integer", name).cast(pl.String), info)
-    records = rows.select("chrom", "pos", "id", "ref", "alt", qual=None, filter=None, info=info)
-    text = io.BytesIO()
-    records.write_csv(
-        text, separator="\t", include_header=False, quote_style="never", null_value="."
-    )
-    return text.getvalue()
-
 
 @contextmanager
 def open_variants(
@@ -151,10 +173,13 @@ def open_variants(
     max_bytes: int | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Iterator[VariantFile]:
-    """Open a path or a binary stream. `max_bytes` limits the text once it is unpacked."""
+    """Open a path or a binary stream. `max_bytes` limits the text once it is unpacked.
+
+    `columns` says where a table has its fields, as `--columns` does.
+    """
     name = name_of(source, name)
     with open_bytes(source, name) as stream, closing(_text(stream, name, max_bytes)) as text:
-        yield VariantFile(stream_of(text), name)
+        yield VariantFile(stream_of(text), name, columns)
 
 
 def _text(stream: IO[bytes], name: str, max_bytes: int | None) -> Generator[bytes, None, None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import nanoarrow
 import numpy as np
@@ -16,7 +16,11 @@ from regscore.genome.intervals import Int64s, expand
 from regscore.genome.texts import Bytes, Flags, Texts
 from regscore.genome.variants import Variants, long_allele_message, maybe_structural
 from regscore.io.placing import contig_indices
-from regscore.limits import MAX_ALLELE_LENGTH, MAX_ALTS
+from regscore.io.tables.values import MISSING_TEXT
+from regscore.limits import MAX_ALLELE_LENGTH, MAX_ALTS, MAX_REPEATS
+
+if TYPE_CHECKING:
+    from regscore.io.variants.cells import Cells
 
 CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT = range(9)
 
@@ -32,12 +36,14 @@ _LENGTH = re.compile(r"[-+]?(\d{1,18})", re.ASCII)
 class Block:
     """Whole lines of VCF text from `first_line` on.
 
-    Text that was made from a table has the `table`'s rows beside it, with their own line numbers.
+    Text that was made from a table has the `table`'s variants beside it, with their own line
+    numbers, and all its `cells`.
     """
 
     text: bytes
     first_line: int
     table: pl.DataFrame | None = None
+    cells: Cells | None = None
 
 
 class Records:
@@ -84,8 +90,10 @@ class Records:
 
     def cells(self, title: str) -> pl.Series | None:
         """A table's own column as text, null where it is missing; None if there is none such."""
-        table = self.block.table
-        return table[title].cast(pl.String) if table is not None and title in table else None
+        cells = self.block.cells
+        if cells is None or title not in cells.titles:
+            return None
+        return cells.column(cells.titles.index(title)).replace(MISSING_TEXT, None)
 
     def info(self, key: str) -> pl.Series:
         """Each record's value for a key of INFO: "1" for a flag that is set, or else null."""
@@ -155,9 +163,23 @@ class Records:
         if counts.max(initial=0) > MAX_ALTS:
             message = f"{counts.max():,} ALT alleles are past the limit of {MAX_ALTS:,} in one row"
             self.refuse(int(counts.argmax()), f"{message}; split it", LimitError)
+        if counts.max(initial=0) > MAX_REPEATS:
+            self._check_repeats(counts, field)
         starts = np.insert(field.starts, owners + 1, commas + 1)
         alts = Texts(self.data, starts, np.insert(field.ends, owners, commas))
         return np.repeat(np.arange(len(self)), counts), alts
+
+    def _check_repeats(self, counts: Int64s, alts: Texts) -> None:
+        """A long REF with many short ALTs would make gigabytes of a few bytes."""
+        cells = self.block.cells
+        repeated = cells.row_lengths() - alts.lengths if cells else alts.starts - self._starts
+        excess = repeated * counts - MAX_REPEATS * (repeated + alts.lengths)
+        for row in np.flatnonzero(excess > 0)[:1].tolist():
+            message = (
+                f"a row for each of these {counts[row]:,} ALTs is past the limit of "
+                f"{MAX_REPEATS} times this line's size; split it, or use symbolic alleles"
+            )
+            self.refuse(row, message, LimitError)
 
     def _fill_ends(self, variants: Variants) -> None:
         """END, or else POS + SVLEN. Where each ALT has an SVLEN, END is only the longest one's."""
