@@ -13,7 +13,7 @@ import polars as pl
 from fixtures import BASES, GENOME_VARIANTS, LETTERS
 from harness import REGSCORE
 from regscore.genome.contigs import contig_of, position_of, to_loci
-from regscore.io.tables import Column, open_table, read_table, variant_columns
+from regscore.io.tables import Column, read_table
 from regscore.store import Store
 
 HOLDOUT_MARGIN = 1000
@@ -56,8 +56,9 @@ def main(database: str, labels: Path, folder: Path, seed: int) -> None:
     """LABELS holds Genomizer_49_var.vcf.gz and, in genomiser/, the tables that name each gene."""
     folder.mkdir(parents=True, exist_ok=True)
     curated = pl.concat(read_table(path, GENOMISER) for path in sorted(labels.glob("genomiser/*")))
-    with open_table(labels / "Genomizer_49_var.vcf.gz") as table:
-        held_out = table.read(variant_columns(table)).drop("line").fill_null(".")
+    columns = {key: Column(names=(key,), nullable=True) for key in ("chrom", "id", "ref", "alt")}
+    columns["pos"] = Column("integer", names=("pos",))
+    held_out = read_table(labels / "Genomizer_49_var.vcf.gz", columns).drop("line").fill_null(".")
     genes = curated.group_by("chrom", "pos").agg(pl.col("gene").unique().sort().str.join(","))
     known = held_out.join(genes, ["chrom", "pos"], "left", maintain_order="left")
     if known["gene"].has_nulls():
