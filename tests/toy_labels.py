@@ -5,7 +5,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from regscore_builder.features import prepare_annotator
+from regscore_builder.recipe import load_recipe
 from regscore_builder.runtime import cluster, workers
+from regscore_builder.runtime.work import Work
+from regscore_builder.sources import load_inputs
 from support import run
 
 CHROMS = ["chr1", "chr2", "chr3", "chr4"]
@@ -109,6 +113,12 @@ def write_recipe(folder, positives=None, controls=None, holdout=(), **parts):
     text = RECIPE.format(**{"genome": GENOME, "training": "", "model": "trees = 6"} | parts)
     (folder / "recipe.toml").write_text(text)
     return folder / "recipe.toml"
+
+
+def prepared(folder, **changes):
+    recipe, work = load_recipe(write_recipe(folder, **changes)), Work(folder / "out.work")
+    inputs = load_inputs(recipe, work, workers.Workers())
+    return recipe, inputs, prepare_annotator(recipe, inputs, work, workers.Workers()), work
 
 
 def run_here(*arguments, fails=False):

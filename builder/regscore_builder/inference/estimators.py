@@ -23,18 +23,22 @@ class _Tree(NamedTuple):
 
 
 def trees_of(estimator: Any) -> Trees:
-    """The trees of a scikit-learn forest, a list of decision trees, an XGBClassifier or a Booster.
+    """The trees of a forest, a list of decision trees, histogram gradient boosting or XGBoost.
 
     A classifier must have two classes; the score is the probability of the second.
     """
-    if hasattr(estimator, "get_booster") or hasattr(estimator, "save_raw"):
-        return _from_xgboost(estimator)
-    return _from_scikit_learn(estimator)
+    return _from_xgboost(estimator) if is_xgboost(estimator) else _from_scikit_learn(estimator)
+
+
+def is_xgboost(estimator: Any) -> bool:
+    return hasattr(estimator, "get_booster") or hasattr(estimator, "save_raw")
 
 
 def _from_scikit_learn(estimator: Any) -> Trees:
     from sklearn import ensemble
 
+    if isinstance(estimator, ensemble.HistGradientBoostingClassifier):
+        return _from_histogram_boosting(estimator)
     # Bagging and boosting also have `estimators_`, but combine them in other ways.
     forests = (
         ensemble.RandomForestClassifier,
@@ -46,7 +50,8 @@ def _from_scikit_learn(estimator: Any) -> Trees:
     if not (isinstance(members, list) and members and all(hasattr(m, "tree_") for m in members)):
         raise InputError(
             f"this {type(estimator).__name__} is not a fitted scikit-learn random forest, "
-            "a list of fitted decision trees or a fitted XGBoost classifier"
+            "a list of fitted decision trees, a HistGradientBoostingClassifier or a fitted "
+            "XGBoost classifier"
         )
     trees = []
     for member in members:
@@ -64,6 +69,45 @@ def _from_scikit_learn(estimator: Any) -> Trees:
             )
         )
     return _level_by_level(trees, members[0].n_features_in_, link="mean")
+
+
+def _from_histogram_boosting(estimator: Any) -> Trees:
+    """scikit-learn has no public way to these trees; the tests compare them with its scores."""
+    if not hasattr(estimator, "_predictors"):
+        raise InputError(f"this {type(estimator).__name__} is not fitted: call its fit first")
+    if len(estimator.classes_) != 2:
+        raise InputError("the model must have two classes: fit it on 0 and 1")
+    if estimator.is_categorical_ is not None:
+        raise InputError("the model has categorical features: encode categories as numbers")
+    trees = []
+    for (predictor,) in estimator._predictors:
+        nodes = predictor.nodes
+        left, right = (
+            np.where(nodes["is_leaf"], -1, nodes[side].astype(np.int64))
+            for side in ("left", "right")
+        )
+        trees.append(
+            _Tree(
+                left,
+                right,
+                nodes["feature_idx"],
+                _as_written(nodes["num_threshold"]),
+                nodes["missing_go_to_left"],
+                _with_means(nodes["value"], left.tolist(), right.tolist(), nodes["count"].tolist()),
+            )
+        )
+    trees[0].value[:] += estimator._baseline_prediction.item()
+    return _level_by_level(trees, estimator.n_features_in_, link="logistic")
+
+
+def _as_written(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
+    """A threshold may be a training value itself, such as 0.1, which was read as a float64.
+
+    A database holds that value as the nearest float32, which must still go left. A threshold that
+    came from float32 values ends in zero bits, and is kept exactly.
+    """
+    from_float32 = np.ascontiguousarray(thresholds).view(np.int64) & 0xFFFF == 0
+    return np.where(from_float32, _rounded_down(thresholds), thresholds.astype(np.float32))
 
 
 def _rounded_down(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
@@ -110,7 +154,21 @@ def _boosted_tree(tree: dict[str, Any]) -> _Tree:
         raise InputError("the XGBoost model has categorical splits: encode categories as numbers")
     left, right, weight = tree["left_children"], tree["right_children"], tree["sum_hessian"]
     conditions = np.array(tree["split_conditions"], np.float32)
-    value = conditions.tolist()  # right for leaves only
+    return _Tree(
+        np.array(left),
+        np.array(right),
+        np.array(tree["split_indices"]),
+        _just_below(conditions),  # XGBoost goes left on `<`
+        np.array(tree["default_left"]),
+        _with_means(conditions, left, right, weight),  # a leaf's condition is its value
+    )
+
+
+def _with_means(
+    leaves: NDArray[Any], left: list[int], right: list[int], weight: list[float]
+) -> NDArray[np.float64]:
+    """The leaves' values, and at each split the weighted mean of those below it."""
+    value = leaves.tolist()
     downwards = [0]
     for node in downwards:
         if left[node] >= 0:
@@ -120,14 +178,7 @@ def _boosted_tree(tree: dict[str, Any]) -> _Tree:
             a, b = left[node], right[node]
             share = weight[a] / (weight[a] + weight[b]) if weight[a] + weight[b] else 0.5
             value[node] = share * value[a] + (1 - share) * value[b]
-    return _Tree(
-        np.array(left),
-        np.array(right),
-        np.array(tree["split_indices"]),
-        _just_below(conditions),  # XGBoost goes left on `<`
-        np.array(tree["default_left"]),
-        np.array(value),
-    )
+    return np.array(value)
 
 
 def _level_by_level(

@@ -104,9 +104,9 @@ class Split:
     def training(self, fold: int = WHOLE) -> NDArray[np.int64]:
         return np.flatnonzero(self.draws[self.scheme][fold])
 
-    def weights(self) -> NDArray[np.float32]:
-        """Those of the final model's rows."""
-        return np.asarray(self.draws[self.scheme][WHOLE, self.training()])
+    def weights(self, fold: int = WHOLE) -> NDArray[np.float32]:
+        """Those of the training rows."""
+        return np.asarray(self.draws[self.scheme][fold, self.training(fold)])
 
     def tested(self, scheme: str | None = None) -> NDArray[np.int64]:
         drawn = self.draws[scheme or self.scheme][WHOLE] > 0

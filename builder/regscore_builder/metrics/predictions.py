@@ -1,6 +1,7 @@
 """A user's table of labels, scores and folds."""
 
 import logging
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,12 @@ log = logging.getLogger(__name__)
 MAX_FOLDS = 10_000
 _POSITIVE = r"^(\+?1([.,]0*)?|true|yes|positive|pathogenic|case)$"
 _CONTROL = r"^((0|-1)([.,]0*)?|false|no|negative|benign|control)$"
+
+
+def is_positive(label: object) -> bool | None:
+    """None for a label that says neither."""
+    text = str(label).lower()
+    return True if re.match(_POSITIVE, text) else False if re.match(_CONTROL, text) else None
 
 
 def parse_labels(table: pl.DataFrame, column: str, path: Path) -> NDArray[np.bool_]:

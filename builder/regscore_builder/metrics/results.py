@@ -154,6 +154,7 @@ class Enrichment(BaseModel):
 class Results(BaseModel):
     verdict: str = ""
     beats_baselines: bool = False
+    held_out: bool = True
     positives: int
     controls: int
     roc_auc: float

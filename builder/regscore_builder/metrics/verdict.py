@@ -75,6 +75,7 @@ def validation_of(metrics: Mapping[str, Any]) -> Validation:
         roc_auc_interval=tuple(metrics["roc_auc_interval"]),
         average_precision=metrics["average_precision"],
         verdict=metrics["verdict"],
+        trained_on=metrics["trained_on"] and tuple(metrics["trained_on"]),
         baselines=[
             Baseline(name=BASELINES[name], roc_auc=rival["roc_auc"], verdict=rival["verdict"])
             for name, rival in rivals.items()

@@ -23,12 +23,16 @@ from regscore_builder.recipe import Recipe, load_recipe
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs, load_inputs
+from regscore_builder.training.brought import assess_brought
 from regscore_builder.training.from_recipe import columns_of, dataset_of, other_scores
 from regscore_builder.training.models import fitted_to, load_trained, model_location
+from regscore_builder.training.refitting import Fitting
 from regscore_builder.training.reports import Report, labels_key, report_in
 from regscore_builder.training.study import study_of
 
 log = logging.getLogger(__name__)
+
+_NOT_VALIDATED = "the model cannot be validated, so it gets no report or threshold: %s"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +45,7 @@ def train_for_build(
 ) -> Trained:
     """Without `report` there is no validation, and so no threshold; the model is the same."""
     if recipe.model.path:
-        return _brought(recipe, inputs, annotator, work, report)
+        return _brought(recipe, inputs, annotator, work, workers, report)
     others = other_scores(recipe, inputs, work, workers) if report else None
 
     def train(folder: Path) -> None:
@@ -59,7 +63,7 @@ def train_for_build(
     except CannotValidateError as error:
         if not report:
             raise
-        log.warning("the model cannot be validated, so it gets no report or threshold: %s", error)
+        log.warning(_NOT_VALIDATED, error)
         return train_for_build(recipe, inputs, annotator, work, workers, report=False)
     model = Model.load(folder)
     TrainingRecord.load(folder / "record").keep(work, model.key)
@@ -90,18 +94,44 @@ def estimator_for_recipe(recipe_path: Path, work_folder: Path) -> tuple[Any, Mod
 
 
 def _brought(
-    recipe: Recipe, inputs: Inputs, annotator: Annotator, work: Work, report: bool
+    recipe: Recipe, inputs: Inputs, annotator: Annotator, work: Work, workers: Workers, report: bool
 ) -> Trained:
+    """With its own report if `train` wrote one, or else validated on the recipe's labels."""
     location = model_location(recipe)
     given = load_trained(location)
     model = fitted_to(given, recipe, columns_of(recipe, annotator), annotator.allele_column)
     record_of(recipe, inputs).keep(work, model.key)
+    if not report:
+        return Trained(model=model)
+    if folder := _own_report(location, given, work):
+        return _with_report(model, folder)
+    if not recipe.training:
+        return Trained(model=model)
+    others = other_scores(recipe, inputs, work, workers)
+    fitting = Fitting.beside(location, given.key)
+
+    def validate(folder: Path) -> None:
+        selection = select_variants(recipe, inputs, True, compared=())
+        dataset = dataset_of(recipe, inputs, annotator, selection, others, workers)
+        results = assess_brought(dataset, model, given.info.features, fitting)
+        write_results(results, folder / "report")
+
+    labels = _key(recipe, inputs, annotator, others, report)
+    key = key_of(__name__, labels, model.key, fitting and fitting.model_dump_json())
+    try:
+        return _with_report(model, work.cached("reports", key, validate) / "report")
+    except CannotValidateError as error:
+        log.warning(_NOT_VALIDATED, error)
+        return Trained(model=model)
+
+
+def _own_report(location: Path, model: Model, work: Work) -> Path | None:
     files = [location / METRICS, location / REPORT]
-    if not (report and all(path.is_file() for path in files)):
-        return Trained(model=model)
-    if not all(given.key.encode() in path.read_bytes() for path in files):
+    if not all(path.is_file() for path in files):
+        return None
+    if not all(model.key.encode() in path.read_bytes() for path in files):
         log.warning("the report in %s is of another model, so it is left out", location)
-        return Trained(model=model)
+        return None
 
     def copy(folder: Path) -> None:
         (folder / "report").mkdir()
@@ -109,7 +139,7 @@ def _brought(
             shutil.copyfile(path, folder / "report" / path.name)
 
     key = key_of(__name__, *map(work.checksum, files))
-    return _with_report(model, work.cached("reports", key, copy) / "report")
+    return work.cached("reports", key, copy) / "report"
 
 
 def _listed_variants(path: Path) -> pl.DataFrame | None:

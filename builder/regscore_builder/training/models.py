@@ -14,8 +14,11 @@ from regscore.model import Model
 from regscore.model.description import ModelInfo
 from regscore.model.trees import LEAF
 from regscore_builder.inference import trees_of
+from regscore_builder.inference.estimators import is_xgboost
+from regscore_builder.metrics.predictions import is_positive
 from regscore_builder.recipe import Recipe
 from regscore_builder.training.dataset import FeatureColumn
+from regscore_builder.training.refitting import Fitting
 
 _SAVE_IT = "save it from Python with regscore_builder.training.save_model"
 
@@ -32,8 +35,9 @@ def model_of(
     A model from elsewhere has no `kind`, and is named after the library that fits its like.
     """
     trees = trees_of(estimator)
+    boosted = "xgboost" if is_xgboost(estimator) else "histogram_gradient_boosting"
     info = ModelInfo(
-        kind=kind or {"mean": "random_forest", "logistic": "xgboost"}[trees.link],
+        kind=kind or ("random_forest" if trees.link == "mean" else boosted),
         link=trees.link,
         features=list(features),
         fill=[None if math.isnan(value) else float(value) for value in fill],
@@ -47,11 +51,13 @@ def save_model(
     folder: str | os.PathLike[str],
     features: Sequence[str] | None = None,
     fill: Mapping[str, float] | None = None,
+    positive: object = None,
 ) -> None:
-    """Save a scikit-learn forest or an XGBoost classifier for `[model] path`, without a pickle.
+    """Save a forest, histogram gradient boosting or XGBoost for `[model] path`, without a pickle.
 
     `features` names its columns as the recipe does, unless it was fitted on a table with those
-    names. `fill` gives the values that replaced missing ones in training, if any did.
+    names. `fill` gives the values that replaced missing ones in training, if any did. `positive` is
+    the class that should score high; 1 and 0, or words such as pathogenic and benign, need none.
     """
     names = _names_in(estimator)
     if features is None and names is None:
@@ -61,7 +67,40 @@ def save_model(
     names, fill = names or list(features or []), dict(() if fill is None else fill)
     if unknown := sorted(set(fill) - set(names)):
         raise InputError(f"`fill` names {unknown[0]!r}, which is not one of the model's features")
-    model_of(estimator, names, [fill.get(name, math.nan) for name in names]).save(folder)
+    model = model_of(estimator, names, [fill.get(name, math.nan) for name in names])
+    classes = _classes_in(estimator)
+    if _positive_class(classes, positive) == 0:
+        classes.reverse()
+        trees = model.trees
+        opposite = 1 - trees.value if trees.link == "mean" else -trees.value
+        model = Model(replace(trees, value=opposite), model.info)
+    model.save(folder)
+    if fitting := Fitting.of(estimator, model.key, classes):
+        fitting.save(Path(folder))
+
+
+def _classes_in(estimator: Any) -> list[Any]:
+    """In the library's order, in which the trees give the probability of the second."""
+    members = estimator if isinstance(estimator, list) else [estimator]
+    found = {tuple(np.asarray(getattr(each, "classes_", (0, 1))).tolist()) for each in members}
+    if len(found) > 1:
+        raise InputError("the trees were fitted on different classes; fit them all on 0 and 1")
+    return list(found.pop())
+
+
+def _positive_class(classes: list[Any], positive: object) -> int:
+    named = " and ".join(map(repr, classes))
+    if positive is not None:
+        if positive not in classes:
+            raise InputError(f"`positive` is {positive!r}, but the model's classes are {named}")
+        return classes.index(positive)
+    meanings = [is_positive(each) for each in classes]
+    if set(meanings) != {True, False}:
+        raise InputError(
+            f"the model's classes are {named}; name the one that should score high, "
+            "as in save_model(..., positive=CLASS)"
+        )
+    return meanings.index(True)
 
 
 def model_location(recipe: Recipe) -> Path:

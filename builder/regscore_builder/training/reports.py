@@ -29,7 +29,8 @@ def report_in(folder: Path) -> Report:
     metrics = json.loads((folder / METRICS).read_bytes())
     # A model that an earlier version trained has a report without a verdict.
     validation = validation_of(metrics) if "verdict" in metrics else None
-    return Report(threshold_of(metrics), validation, folder)
+    threshold = threshold_of(metrics) if metrics.get("held_out", True) else None
+    return Report(threshold, validation, folder)
 
 
 def copy_report(folder: Path, destination: Path, linked: bool) -> None:

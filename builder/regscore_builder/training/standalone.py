@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any, get_args
 
+import polars as pl
 from pydantic import ValidationError
 
 from regscore.errors import InputError
@@ -58,6 +59,8 @@ def write_matrix(dataset: Dataset, path: Path) -> None:
             table.write_parquet(stream)
         else:
             separator = "," if format == "csv" else "\t"
+            # Read back as float64, these digits are exactly what the database's model will see.
+            table = table.cast({pl.Float32: pl.Float64})
             stream.write(escape_formulas(table).write_csv(separator=separator).encode())
     log.info("Wrote %s variants to %s", f"{len(table):,}", path)
 

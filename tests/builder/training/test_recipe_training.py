@@ -26,19 +26,13 @@ from regscore_builder.training.from_recipe import dataset_of
 from regscore_builder.training.interpretation import out_of_bag_contributions
 from regscore_builder.training.models import model_of
 from support import run
-from toy_labels import BAND, CHROMS, PARTS, draw_variants, run_here, write_recipe
+from toy_labels import BAND, CHROMS, PARTS, draw_variants, prepared, run_here, write_recipe
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Shared, so that the tracks are parsed once."""
     return tmp_path_factory.mktemp("toy")
-
-
-def prepared(folder, **changes):
-    recipe, work = load_recipe(write_recipe(folder, **changes)), Work(folder / "out.work")
-    inputs = load_inputs(recipe, work, Workers())
-    return recipe, inputs, prepare_annotator(recipe, inputs, work, Workers()), work
 
 
 def trained(folder, report=False, **changes):
