@@ -1,12 +1,7 @@
-from importlib.resources import files
-
 from regscore_builder.recipe import load_recipe
+from regscore_builder.recipe.shipped import SHIPPED, shipped_recipe
 
-SEEDS = [
-    path.read_bytes()
-    for path in sorted((files("regscore_builder") / "recipe" / "shipped").iterdir(), key=str)
-    if path.name.endswith(".toml")
-]
+SEEDS = [shipped_recipe(name).encode() for name in SHIPPED]
 
 
 def parse(data, folder):

@@ -5,15 +5,15 @@ import click
 from regscore.cli.options import OUTPUT_FILE
 from regscore.errors import InputError
 from regscore.io.atomic import replacing
-from regscore_builder.recipe.shipped import SHIPPED
+from regscore_builder.recipe.shipped import SHIPPED, shipped_recipe
 
 
 @click.command()
-@click.argument("name", type=click.Choice(list(SHIPPED), case_sensitive=False))
+@click.argument("name", type=click.Choice(SHIPPED, case_sensitive=False))
 @click.option("-o", "--output", type=OUTPUT_FILE, help="The file to write.  [default: stdout]")
 def command(name: str, output: Path | None) -> None:
     """Write a shipped recipe, to build as it is or to edit."""
-    text = SHIPPED[name].read_bytes()
+    text = shipped_recipe(name).encode()
     if output is None:
         return click.echo(text, nl=False)
     if output.is_file() and output.read_bytes() not in (b"", text):

@@ -14,6 +14,7 @@ from functools import cache
 import numpy as np
 import pybigtools
 import pyBigWig
+import pysam
 
 from regscore.io import bgzf
 
@@ -101,15 +102,30 @@ def clinvar(shift):
     )
 
 
-def gerp_elements():
+def tar(members):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for chrom in CHROMS:
-            data = f"{ENHANCER[0] + 1}\t{ENHANCER[1]}\t400\t512.5\t1e-80\n".encode()
-            member = tarfile.TarInfo(f"hg19_{chrom}_elems.txt")
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
             member.size = len(data)
             archive.addfile(member, io.BytesIO(data))
     return buffer.getvalue()
+
+
+def gerp_elements():
+    data = f"{ENHANCER[0] + 1}\t{ENHANCER[1]}\t400\t512.5\t1e-80\n".encode()
+    return tar({f"hg19_{chrom}_elems.txt": data for chrom in CHROMS})
+
+
+def finsurf_archive():
+    """The publisher does not describe columns 4 and 5."""
+    scores = table(0, [f"{{chrom}} {PROBE} {{pos}} {{pos}} C 0.8125 0.9375"])
+    members = {"FINSURF_REGULATORY_REGIONS_GENES.bed.gz": table(0, [BED + " E1 {gene}"])}
+    members["scores_all_chroms_1e-4.tsv.gz"] = scores
+    packed = {
+        f"static/data/{name}": bgzf.compress(text) + bgzf.EOF for name, text in members.items()
+    }
+    return tar(packed)
 
 
 def write_bigwig(path, shift, value, prefix="chr"):
@@ -151,13 +167,16 @@ TABLES = {
     "tfbsConsSites": ([f"585 {BED} V$MEF2_02 850 + 1.75", f"585 {BED} V$SP1_Q6 990 - 3.25"],),
     "TfbsClusteredV3": ([f"{BED} CTCF 976 2 0,5, 976,100,"],),
     "encRegTfbsClustered": ([f"585 {BED} CTCF 976 2 0,5, 976,100,"],),
-    "enhancer_tss": (
-        [
-            "{chrom} 3900 {end} {chrom}:{start}-{end};NM_1,NM_2;{gene};R:0.5;FDR:0 500 . 9 9 0,0,0",
-            "{chrom} 3900 {end} {chrom}:{start}-{end};NM_3;R:0.75;FDR:1e-9 750 . 9 9 0,0,0",
-        ],
-        'track__name="associations"\n'
-        "#chrom chromStart chromEnd name score strand thickStart thickEnd itemRgb\n",
+    "Andersson2014": (
+        [BED + " {gene} 0.5"],
+        "chrElement startElement endElement GeneSymbol Andersson2014.score\n",
+    ),
+    "phastConsElements": ([f"585 {BED} lod=30 412", "585 {chrom} 11500 11520 lod=12 250"],),
+    "cCREs": ([f"{BED} EH38D1 EH38E1 dELS,CTCF-bound", "{chrom} 4800 5100 EH38D2 EH38E2 PLS"],),
+    "NCBoost_geneDB": (
+        ["{gene} {bare} 1 2 protein_coding 0.125 0 -0.25 -0.375 4.5 0.0625 121.5 7"],
+        "gene_name chr tss tse gene_type pLI familyMemberCount ncRVIS ncGERP RVIS_percentile "
+        "slr_dnds GDI gene_age\n",
     ),
     "AllPredictions": (
         [
@@ -170,13 +189,13 @@ TABLES = {
     "_interactions": (["{chrom} 3900 4000 + " + BED + " * P1 E1 5000 {gene};NEAR"], FOCS),
     "whole_genome_SNVs": (
         ["{bare} {pos} C A 0.1 4.5", "{bare} {pos} C G 2.1 21.5", "{bare} {pos} C T 1.1 11"],
-        "##__CADD__v1.3\n#Chrom Pos Ref Alt RawScore PHRED\n",
+        "##__CADD\n#Chrom Pos Ref Alt RawScore PHRED\n",
     ),
     "fathmm": (
         [f"{{bare}} {PROBE} {{pos}} C {alt} 0.{n}5 AB 0.9 A" for n, alt in enumerate("AGT")],
     ),
     "funseq216": (["{chrom} {pos} C A|G|T 1.5"], "#chr pos ref alt score\n"),
-    "ReMM": (["{bare} {pos} 0.875"], "#__ReMM__score__version__0.3.1\n#__CHR POS PROBABILITY\n"),
+    "ReMM": (["{bare} {pos} 0.875"], "#__ReMM__score__version\n#__CHR POS PROBABILITY\n"),
     "looplist": (["{bare} 3000 4000 {bare} 9000 10000 0,255,255 39"], HIC),
     "domainlist": (["{bare} 2000 11000 {bare} 2000 11000 255,255,0 0.5"], HIC),
     "median_tpm": (
@@ -185,8 +204,8 @@ TABLES = {
     ),
     "FANTOM_CAT": (['{chrom} FANTOM gene {first} {end} . + . gene_id__"CATG1";'],),
     "lof_metrics": (
-        ["{gene} ENST1 " + "1 " * 18 + "0.5"],
-        "gene transcript " + "n " * 18 + "pLI\n",
+        ["{gene} ENST1 " + "1 " * 18 + "0.5 0.375 2.5 {id}", "OLD{gene} ENST2 " + "NA " * 21 + "X"],
+        "gene transcript " + "n " * 18 + "pLI oe_lof_upper mis_z gene_id\n",
     ),
     "HI_Predictions": (
         [BED + " {gene}|0.375|20.5% 0.375 . 1 2 0,0,0"],
@@ -235,6 +254,10 @@ def text_of(name, shift):
         "hgmd": lambda: vcf(shift, [(PROBE, "CLASS=DM")]),
         "common_all": lambda: vcf(shift, controls),
         "GERP_elements": gerp_elements,
+        "finsurf_data": finsurf_archive,
+        "ncER_perc": lambda: table(
+            0, [f"{{chrom}} {PROBE} {{pos}} 98.7654"], chroms=[name.split("_")[2]]
+        ),
         "mnemonics": lambda: table(shift, [f"{BED} {state_of(epigenome(name))}"]),
         "Eigen": lambda: (
             "".join(
@@ -252,16 +275,18 @@ def text_of(name, shift):
 def write_miniature(path):
     """The assembly is hg38 if the file's address says so."""
     address, name = "/".join(path.parts[-4:]), path.name
-    shift = SHIFT * bool(re.search(r"hg38|GRCh38|constraint_z|v29\.annotation", address))
+    shift = SHIFT * bool(re.search(r"hg38|GRCh38|constraint_z|v\d+\.annotation", address))
     path.parent.mkdir(parents=True, exist_ok=True)
     if name.lower().endswith((".bw", ".bigwig")):
         value = float(epigenome(name) % 3) if "fc.signal" in name else 1.5
         write_bigwig(path, shift, value, prefix="" if "gerp_conservation" in name else "chr")
     elif name.endswith(".bb"):
         write_bigbed(path)
-    elif name.endswith((".bgz", ".vcf.gz", "SNVs.tsv.gz")):
+    elif name.endswith((".bgz", ".vcf.gz", "SNVs.tsv.gz", "hg38.tsv.gz")):
         path.write_bytes(bgzf.compress(text_of(name, shift), 1) + bgzf.EOF)
-    elif name.endswith(".gz"):
+        if name.endswith(".tsv.gz"):
+            pysam.tabix_index(str(path), seq_col=0, start_col=1, end_col=1)
+    elif name.endswith("gz"):
         path.write_bytes(gzip.compress(text_of(name, shift), mtime=0))
     else:
         path.write_bytes(text_of(name, shift))

@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 import statistics
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,16 +15,17 @@ from regscore.genome.contigs import to_loci
 from regscore.io.urls import is_url
 from regscore_builder.features import prepare_annotator
 from regscore_builder.pipeline import build
-from regscore_builder.recipe import load_recipe
-from regscore_builder.recipe.shipped import SHIPPED
+from regscore_builder.recipe import Recipe, load_recipe
+from regscore_builder.recipe.shipped import SHIPPED, shipped_recipe
 from regscore_builder.runtime.work import work_beside
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
+from regscore_builder.sources.fetching import locations_by_source
 from regscore_builder.sources.files import expand_braces
-from regscore_builder.sources.uses import locations_of
 from support import run, serving
 
-STATE_FILES = expand_braces(load_recipe(SHIPPED["finsurf-hg19"]).sources["states"].path)
+RECIPES = {name: Recipe.model_validate(tomllib.loads(shipped_recipe(name))) for name in SHIPPED}
+STATE_FILES = expand_braces(RECIPES["finsurf-hg19"].sources["states"].path)
 EPIGENOMES = [epigenome(Path(url).name) for url in STATE_FILES]
 
 
@@ -77,6 +79,22 @@ NCER_ORIGINALS = {
 }
 
 
+CORE = {
+    **{name: 1.5 for name in RECIPES["core-hg38"].features if name.startswith("ph")},
+    **{"cpg": 1, "gc_content": 50 / 101, "conserved_element": 412, "gnocchi": 1.25},
+    **dict.fromkeys(["in_promoter", "in_utr5", "in_utr3", "in_ncrna_exon", "in_intron"], 0),
+    **{"ccre": 1, "ccre_promoter": 0, "ccre_enhancer": 1},
+    **{"link_score": 0.25, "link_targets": 3, "linked_pli": 0.5},
+    **{"pli": 0.5, "loeuf": 0.375, "missense_z": 2.5, "ncrvis": -0.25, "ncgerp": -0.375},
+    **{"rvis": 4.5, "gene_damage": 121.5, "dn_ds": 0.0625, "gene_age": 7},
+}
+
+
+def urls_of(recipe):
+    locations = (location for each in locations_by_source(recipe).values() for location in each)
+    return list(dict.fromkeys(filter(is_url, locations)))
+
+
 @pytest.fixture(scope="module")
 def mirror(tmp_path_factory):
     """Writes a recipe with its URLs on loopback, and the miniatures that they point to."""
@@ -88,7 +106,7 @@ def mirror(tmp_path_factory):
             text = re.sub(r"\b(https?|ftp)://", f"{site.url}/", text)
             text = text.replace("trees = 1000", "trees = 20")
             path.write_text(text.replace('"xgboost"', '"xgboost"\nmin_child_weight = 0'))
-            for url in filter(is_url, locations_of(load_recipe(path))):
+            for url in urls_of(load_recipe(path)):
                 assert url.startswith(f"{site.url}/")
                 if not (file := root / url.removeprefix(f"{site.url}/")).exists():
                     write_miniature(file)
@@ -109,24 +127,29 @@ def with_originals(text):
         ("finsurf-hg19", 0, FINSURF, FINSURF_ORIGINALS),
         ("finsurf-hg38", SHIFT, FINSURF, FINSURF_ORIGINALS),
         ("ncer-hg19", 0, NCER, NCER_ORIGINALS),
+        ("core-hg38", SHIFT, CORE, {}),
     ],
-    ids=["finsurf-hg19", "finsurf-hg38", "ncer-hg19"],
+    ids=["finsurf-hg19", "finsurf-hg38", "ncer-hg19", "core-hg38"],
 )
 def test_a_shipped_recipe_builds(tmp_path, mirror, name, shift, expected, originals):
     path, output = tmp_path / "recipe.toml", tmp_path / "db"
     text = run("init", name).stdout
     mirror(text, path)
+    rehearsal = run("fetch", "--dry-run", path).stdout.splitlines()
+    parsed = [line.split("\t")[-1] for line in rehearsal[1:] if not line.startswith("#")]
+    assert len(parsed) == len(urls_of(RECIPES[name])) and "nothing" not in parsed
     run("fetch", path)
     build(path, output, Workers(), report=False)
 
     db = regscore.open(output)
-    assert len(db.store.about.features) == (38 if name == "ncer-hg19" else 41)
+    assert len(db.store.about.features) == len(expected) + (name != "ncer-hg19")
     [offset] = db.store.regions().locate(to_loci([0], PROBE + shift))
     stored = [each.name for each in db.store.about.features if each.op != "allele"]
     found = {feature: db.store[f"features/{feature}"].item(offset) for feature in stored}
     assert found == pytest.approx(expected, nan_ok=True)
     positive = db.score("chr1", PROBE + shift + 1, "C", "T")
-    assert positive.score > 0.5 and "G1" in positive.genes
+    control = db.score("chr1", 3000 + shift + 1, "C", "T")
+    assert positive.score > control.score and "G1" in positive.genes
     assert (output / "hub" / "hub.txt").exists()
     if name == "ncer-hg19":
         coding = 200 + 4 + 300
@@ -146,19 +169,25 @@ def test_a_shipped_recipe_builds(tmp_path, mirror, name, shift, expected, origin
     assert found == pytest.approx(expected | originals)
 
 
-def test_both_finsurf_recipes_define_one_model():
-    old, new = (load_recipe(SHIPPED[name]) for name in ("finsurf-hg19", "finsurf-hg38"))
-    parts = {"features", "regions", "training", "model"}
-    assert old.model_dump(include=parts) == new.model_dump(include=parts)
-    assert len(set(EPIGENOMES)) == 98
+def test_the_recipes_keep_their_promises():
+    core = RECIPES["core-hg38"]
+    assert f"Download: {len(urls_of(core))} files" in shipped_recipe("core-hg38")
+    assert len(urls_of(core)) <= 20 and len(set(EPIGENOMES)) == 98
+    assert [name for name, source in core.sources.items() if source.liftover] == ["abc"]
+    assert [len(RECIPES[name].features) for name in ("finsurf-hg38", "ncer-hg19")] == [41, 38]
+    for name in set(SHIPPED) - {"minimal"}:
+        recipe = RECIPES[name]
+        assert "ftp://" not in shipped_recipe(name)
+        for credited in (recipe.genome, *recipe.sources.values()):
+            assert credited.description and credited.citation and credited.terms
+        if recipe.score:
+            assert (recipe.genome, recipe.regions) == (core.genome, core.regions)
 
 
-def test_the_docs_list_every_feature():
+def test_the_docs_list_every_recipe_and_feature():
     page = (Path(__file__).parents[3] / "docs" / "shipped-recipes.md").read_text(encoding="utf-8")
-    for name in ("finsurf-hg19", "ncer-hg19"):
-        assert [
-            each for each in load_recipe(SHIPPED[name]).features if f"`{each}`" not in page
-        ] == []
+    features = [each for name in ("finsurf-hg19", "ncer-hg19") for each in RECIPES[name].features]
+    assert [each for each in [*SHIPPED, *features] if f"`{each}`" not in page] == []
 
 
 def test_init_keeps_an_edited_recipe(tmp_path):

@@ -1,5 +1,15 @@
-"""The shipped recipes, which `regscore init` writes out."""
+"""The shipped recipes, which `regscore init` writes out.
+
+Each is a template, so that what several share is written once, in `templates/parts`.
+"""
 
 from pathlib import Path
 
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+SHIPPED = sorted(path.stem for path in Path(__file__).with_name("templates").glob("*.toml"))
+
+
+def shipped_recipe(name: str) -> str:
+    """The whole recipe, as one file to edit."""
+    from regscore.pages import render
+
+    return render(__name__, f"{name}.toml")
