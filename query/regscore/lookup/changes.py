@@ -54,10 +54,10 @@ def find_changes(store: Store, variants: Variants) -> Changes:
     loci = variants.loci[variants.site]
     changes = _single_bases(loci, refs, alts)
 
-    rows = np.flatnonzero(changes.kind != Kind.SNV)
-    (is_ref, ref), (is_alt, alt) = _letters(refs.take(rows)), _letters(alts.take(rows))
-    kept = np.flatnonzero(is_ref & is_alt)
-    rows, ref, alt = rows[kept], ref.take(kept), alt.take(kept)
+    # A long REF is read once, however many ALTs it has.
+    is_sequence = _is_sequence(variants.refs)[variants.site] & _is_sequence(alts)
+    rows = np.flatnonzero(is_sequence & (changes.kind != Kind.SNV))
+    ref, alt = _bases(refs.take(rows)), _bases(alts.take(rows))
     # Without a REF base, POS is the base before the insertion.
     longer = _sequences(store, loci[rows] + (ref.lengths == 0), ref, alt)
     for name, values in vars(longer).items():
@@ -73,10 +73,18 @@ def find_changes(store: Store, variants: Variants) -> Changes:
     return changes
 
 
-def _letters(alleles: Texts) -> tuple[Flags, Texts]:
-    """Which alleles are sequences, and their bases. MAF and ANNOVAR write `-` for none."""
-    is_empty = (alleles.lengths == 1) & (alleles.data[alleles.starts] == ord("-"))
-    return is_empty | alleles.made_of(_IN_SEQUENCE), replace(alleles, ends=alleles.ends - is_empty)
+def _is_dash(alleles: Texts) -> Flags:
+    """MAF and ANNOVAR write `-` for an allele without bases."""
+    is_dash: Flags = (alleles.lengths == 1) & (alleles.data[alleles.starts] == ord("-"))
+    return is_dash
+
+
+def _is_sequence(alleles: Texts) -> Flags:
+    return _is_dash(alleles) | alleles.made_of(_IN_SEQUENCE)
+
+
+def _bases(alleles: Texts) -> Texts:
+    return replace(alleles, ends=alleles.ends - _is_dash(alleles))
 
 
 def _single_bases(loci: Int64s, refs: Texts, alts: Texts) -> Changes:
@@ -96,9 +104,8 @@ def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
     kind, starts = single.kind, single.starts
     longer = np.maximum(refs.lengths, alts.lengths)
     kind[longer > 1] = Kind.SUBSTITUTION
-    for indel, moved, empty in ((Kind.INSERTION, alts, refs), (Kind.DELETION, refs, alts)):
-        rows = np.flatnonzero((empty.lengths == 0) & (moved.lengths > 0))
-        kind[rows] = indel
-        starts[rows] -= left_shifts(store, starts[rows], moved.take(rows))
+    rows = np.flatnonzero((refs.lengths == 0) != (alts.lengths == 0))
+    kind[rows] = np.where(refs.lengths[rows], Kind.DELETION, Kind.INSERTION)
+    starts[rows] -= left_shifts(store, starts[rows], refs.take(rows), alts.take(rows))
     kind[longer > MAX_SMALL_ALLELE] = Kind.SV
     return Changes(kind, starts, starts + refs.lengths, single.substitution)

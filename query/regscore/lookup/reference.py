@@ -7,6 +7,7 @@ from regscore.genome.intervals import Int64s, expand
 from regscore.genome.texts import Flags, Texts, first_set
 from regscore.store import Store
 
+_FIRST_WINDOW = 8
 _MAX_WINDOW_CELLS = 1 << 21
 
 
@@ -28,24 +29,29 @@ def check_refs(store: Store, loci: Int64s, refs: Texts) -> tuple[Flags, Flags]:
     return checked, differs
 
 
-def left_shifts(store: Store, loci: Int64s, sequences: Texts) -> Int64s:
-    """How far each sequence, inserted or deleted at its locus, can move left with equal effect.
+def left_shifts(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Int64s:
+    """How far each indel, of whose REF and ALT one is empty, can move left with equal effect.
 
     It moves while the bases before it repeat it, read backwards. They are compared in windows
     that grow, since most indels stop at once and a few sit in long repeats.
     """
     shifts = np.zeros(len(loci), np.int64)
-    lengths = sequences.lengths
-    moving = np.arange(len(loci))
-    width = 1
+    lengths, is_insertion = refs.lengths + alts.lengths, refs.lengths == 0
+    moving = np.flatnonzero(store.holds_bases(loci - 1))
+    width = _FIRST_WINDOW
     while len(moving):
         width = max(1, min(width, _MAX_WINDOW_CELLS // len(moving)))
         back = shifts[moving, None] + np.arange(width, 0, -1)
         before = store.bases_at((loci[moving, None] - back).ravel()).reshape(back.shape)
-        letters = sequences.starts[moving, None] + -back % lengths[moving, None]
-        stops = (before != UPPER[sequences.data[letters]]) | ~IS_BASE[before]
+        places = -back % lengths[moving, None]
+        inserted, deleted = (
+            texts.data.take(texts.starts[moving, None] + places, mode="clip")
+            for texts in (alts, refs)
+        )
+        letters = UPPER[np.where(is_insertion[moving, None], inserted, deleted)]
+        stops = (before != letters) | ~IS_BASE[before]
         steps = first_set(stops[:, ::-1].ravel(), np.full(len(moving), width))
         shifts[moving] += steps
         moving = moving[steps == width]
-        width *= 16
+        width *= 8
     return shifts

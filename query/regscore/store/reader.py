@@ -222,17 +222,25 @@ class Store:
         """The excluded bases, as `regions_near` gives the scored ones."""
         return _joined(Intervals, self._chunks_near("coding", starts, ends))
 
+    def holds_bases(self, loci: Int64s) -> NDArray[np.bool_]:
+        """Which loci lie in the regions or their flanks. No base is read."""
+        regions, flanks = (self._offsets_in(table, loci) for table in _BASES_OF)
+        return np.maximum(regions, flanks) >= 0
+
     def bases_at(self, loci: Int64s) -> NDArray[np.uint8]:
         """The reference at loci in any order; N outside the regions and their flanks."""
         bases = np.full(len(loci), ord("N"), np.uint8)
         rows = np.arange(len(loci))
         for table, array in _BASES_OF.items():
-            offsets = _joined(Regions, self._chunks_near(table, loci, loci + 1)).locate(loci)
+            offsets = self._offsets_in(table, loci)
             found = offsets >= 0
             if found.any():
                 bases[rows[found]] = self[array].take(offsets[found])
                 rows, loci = rows[~found], loci[~found]
         return bases
+
+    def _offsets_in(self, table: str, loci: Int64s) -> Int64s:
+        return _joined(Regions, self._chunks_near(table, loci, loci + 1)).locate(loci)
 
     def _chunks_near(self, table: str, starts: Int64s, ends: Int64s) -> list[Intervals]:
         return list(self.files.map(partial(self._chunk, table), self._touched(table, starts, ends)))
