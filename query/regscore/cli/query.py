@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,21 +13,35 @@ from regscore.cli import options
 from regscore.errors import InputError
 
 if TYPE_CHECKING:
-    from regscore.database import Database
-    from regscore.genome.intervals import Intervals
+    from regscore.lookup.beside import Beside
     from regscore.lookup.targets import Variant
+    from regscore.store import Store
+
+Mapped = dict[str, str] | None
 
 
 @click.command()
 @options.database
 @click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
 @click.option(
+    "--summary", is_flag=True, help="One row for each region: its mean and its worst score."
+)
+@click.option(
     "--features", is_flag=True, help="Add each position's features, as the model saw them."
 )
+@options.beside
+@options.columns
 @options.as_json
 @options.output_file
 def command(
-    database: str, targets: tuple[str, ...], features: bool, as_json: bool, output: Path | None
+    database: str,
+    targets: tuple[str, ...],
+    summary: bool,
+    features: bool,
+    beside: tuple[str, ...],
+    columns: Mapped,
+    as_json: bool,
+    output: Path | None,
 ) -> None:
     """Look up variants, or every scored position of some regions.
 
@@ -36,62 +49,92 @@ def command(
     A variant:  chr1:1001:A:G   1-1001-A-G   chr1:1001A>G   chr1:1001-5000:A:<DEL>
     A region:   chr1:1,001-2,000 (1-based, inclusive), a contig, a gene or a BED file
     """
-    from regscore.database import Database
-    from regscore.genome.intervals import Intervals
-    from regscore.io.results import json_array, result_stream
-    from regscore.lookup.targets import Variant, intervals_of, parse_target
+    from regscore.io.formats import format_of
+    from regscore.io.results import result_stream
+    from regscore.lookup.beside import Beside
+    from regscore.lookup.targets import Variant, is_file, parse_target
+    from regscore.store import Store
 
-    db = Database(database)
-    files = [Path(text) for text in targets if _is_file(text)]
-    typed = [parse_target(text) for text in targets if not _is_file(text)]
+    format = format_of(output, chosen="json" if as_json else None)
+    files = [Path(text) for text in targets if is_file(text)]
+    typed = [parse_target(text) for text in targets if not is_file(text)]
     variants = [target for target in typed if isinstance(target, Variant)]
+    for path in files:
+        if path.name.lower().removesuffix(".gz").endswith((".vcf", ".bcf")):
+            message = "`query` reads files of regions; for variants, use `regscore annotate`"
+            raise InputError(message, path)
     if variants and len(variants) < len(targets):
         raise InputError("variants and regions give different columns; query them apart")
     if variants and features:
         raise InputError("--features is for regions; for a variant, use `regscore explain`")
+    if summary and (variants or features):
+        raise InputError("--summary is for regions, and does not summarise features")
+    if columns and not files:
+        raise InputError("--columns names the columns of a file of regions, and none was given")
+
+    store = Store(database)
+    others = Beside(store, beside)
     if variants:
-        parts = _variant_rows(db, variants, as_json)
+        parts = _variant_rows(store, others, variants, format)
+    elif summary:
+        parts = _summary_rows(store, others, targets, columns, format)
     else:
-        regions = [intervals_of(db.store, target) for target in typed]
-        regions += [_read_bed(db, path) for path in files]
-        parts = _region_rows(db, Intervals.union(regions), features, as_json)
+        parts = _position_rows(store, others, targets, columns, features, format)
     with result_stream(output, files) as stream:
-        stream.writelines(json_array(parts) if as_json else parts)
+        stream.writelines(parts)
 
 
-def _is_file(text: str) -> bool:
-    """A folder named after a gene is no BED file, and a mistyped path is no gene."""
-    if text.lower().removesuffix(".gz").endswith(".bed"):
-        return True
-    return os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112 (no error if long)
-
-
-def _read_bed(db: Database, path: Path) -> Intervals:
-    from regscore.lookup.bed import read_bed
-
-    if path.name.lower().removesuffix(".gz").endswith((".vcf", ".bcf")):
-        raise InputError(
-            "`query` reads files of regions; for variants, use `regscore annotate`", path
-        )
-    return read_bed(db.store, path)
-
-
-def _variant_rows(db: Database, variants: list[Variant], as_json: bool) -> Iterator[bytes]:
+def _variant_rows(
+    store: Store, others: Beside, variants: list[Variant], format: str
+) -> Iterable[bytes]:
+    from regscore.io.results import json_array, table_parts
     from regscore.io.tsv import row_tsv
-    from regscore.lookup.rows import VARIANT_COLUMNS
+    from regscore.lookup.assembly import check_answers
+    from regscore.lookup.rows import variant_columns
+    from regscore.lookup.single import score_variant
 
     alleles = [variant._replace(alt=alt) for variant in variants for alt in variant.alt.split(",")]
-    rows = [db.score(*allele).row() for allele in alleles]
-    if as_json:
-        return (json.dumps(row).encode() for row in rows)
-    return map(row_tsv, [VARIANT_COLUMNS, *(row.values() for row in rows)])
+    answers = [score_variant(store, *allele) for allele in alleles]
+    check_answers(store, answers)
+    rows = [
+        answer.row(variant_columns(store)) | others.row(*allele)
+        for allele, answer in zip(alleles, answers, strict=True)
+    ]
+    # These two do without polars, which takes longer to load than the look-up does.
+    if format == "json":
+        return json_array(json.dumps(row).encode() for row in rows)
+    if format == "tsv":
+        return [row_tsv(list(rows[0])), *(row_tsv(row, others.decimals) for row in rows)]
+
+    from regscore.lookup.columns import score_columns
+
+    chroms, positions, refs, alts, ends = zip(*alleles, strict=True)
+    frame = score_columns(store, chroms, positions, refs, alts, ends, beside=others)
+    return table_parts([frame], format, others.decimals)
 
 
-def _region_rows(
-    db: Database, intervals: Intervals, features: bool, as_json: bool
-) -> Iterator[bytes]:
-    from regscore.io.tsv import frame_tsv
-    from regscore.lookup.regions import region_frames
+def _summary_rows(
+    store: Store, others: Beside, targets: Sequence[str], columns: Mapped, format: str
+) -> Iterable[bytes]:
+    from regscore.io.results import table_parts
+    from regscore.lookup.summary import summarize_targets, summary_decimals
 
-    for number, frame in enumerate(region_frames(db.store, intervals, features)):
-        yield frame.write_json()[1:-1].encode() if as_json else frame_tsv(frame, header=number == 0)
+    summary = summarize_targets(store, targets, columns, others.stores)
+    return table_parts([summary], format, summary_decimals(store, others.stores))
+
+
+def _position_rows(
+    store: Store,
+    others: Beside,
+    targets: Sequence[str],
+    columns: Mapped,
+    features: bool,
+    format: str,
+) -> Iterable[bytes]:
+    from regscore.io.results import table_parts
+    from regscore.lookup.positions import score_decimals
+    from regscore.lookup.regions import pooled_intervals, region_frames
+
+    intervals = pooled_intervals(store, targets, columns)
+    frames = region_frames(store, intervals, features, others=others.stores)
+    return table_parts(frames, format, score_decimals(store, others.stores))

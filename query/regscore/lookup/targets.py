@@ -11,6 +11,7 @@ import numpy as np
 from regscore.errors import AssemblyError, InputError
 from regscore.genome.contigs import contig_of, position_of, to_loci
 from regscore.genome.intervals import Int64s, Intervals
+from regscore.genome.notation import advice_for
 from regscore.store import Store
 
 
@@ -56,6 +57,8 @@ _FORMS = "chr1:1001:A:G, 1-1001-A-G, chr1:1,001-2,000, a contig or a gene"
 
 def parse_target(text: str) -> Target:
     text = text.strip()
+    if advice := advice_for(text[:_MAX_TYPED]):
+        raise InputError(advice)
     if match := _VARIANT.fullmatch(text):
         end = _number(match["end"]) if match["end"] else None
         return Variant(match["chrom"], _number(match["pos"]), match["ref"], match["alt"], end)

@@ -12,7 +12,7 @@ import pytest
 
 import regscore
 from naive_rule import random_world
-from regscore import InputError, LimitError, StoreError
+from regscore import AssemblyError, InputError, LimitError, StoreError
 from regscore.genome.contigs import position_of
 from support import random_store, run, serving
 
@@ -43,7 +43,8 @@ def test_lookup_takes_columns_of_any_usual_type(world, variants):
         return pd.Series(values, index=range(len(values), 0, -1), dtype="category")
 
     for kind in (tuple, np.array, pd.Series, pl.Series, shuffled_index):
-        pd.testing.assert_frame_equal(db.lookup(*map(kind, columns)), expected)
+        found = db.lookup(*map(kind, columns)).reset_index(drop=True)
+        pd.testing.assert_frame_equal(found, expected)
     numbered = [int(chrom[3:]) for chrom in columns[0]]
     found = db.lookup(numbered, np.array(columns[1], float), *columns[2:])
     assert found["score"].tolist() == expected["score"].tolist()
@@ -64,7 +65,8 @@ def test_mistakes_in_arguments_are_named(world, variants):
     mistakes = {
         "differ in length": (["1"], [1, 2], ["A"], ["G"]),
         r"positions\[1\] is .2.5": (["1", "1"], [1, 2.5], ["A", "A"], ["G", "G"]),
-        r"positions\[0\] is None": (["1"], [None], ["A"], ["G"]),
+        "count from 1": (["1"], [0], ["A"], ["G"]),
+        "beyond the contig": (["1"], [9000], ["A"], ["G"]),
         "negative": (["1"], [-1], ["A"], ["G"]),
         "one value for each": ("1", [1], "A", "G"),
     }
@@ -76,8 +78,8 @@ def test_mistakes_in_arguments_are_named(world, variants):
     with pytest.raises(LimitError):
         db.score("chr1", 1, "A", "A" * 10_000_001)
     chroms, positions, refs, alts = columns_of(variants)
-    with pytest.warns(UserWarning, match="another assembly"):
-        assert db.lookup(chroms, positions, alts, refs)["score"].isna().all()
+    with pytest.raises(AssemblyError, match="another assembly"):
+        db.lookup(chroms, positions, alts, refs)
 
 
 def test_region_is_a_dataset_of_the_scored_positions(world):

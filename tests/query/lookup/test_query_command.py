@@ -1,5 +1,6 @@
 """`regscore query`, with targets as people type them."""
 
+import gzip
 import io
 import json
 import subprocess
@@ -47,8 +48,9 @@ def rows_of(world, places):
             (f"chr1:{rest}", Region("chr1", 1001, 2000))
             for rest in ("1,001-2,000", "1001..2000", " 1001 - 2000", "1001\u20132000")
         ],
+        ("chrM:m.3243A>G", Variant("chrM", 3243, "A", "G")),
         ("chr1:1001", Region("chr1", 1001, 1001)),
-        *[(name, Name(name)) for name in ("HLA-A", "NKX2-1", "chrX", "ENSG00000142192.21")],
+        *[(name, Name(name)) for name in ("HLA-A", "NKX2-1", "RS1", "chrX", "ENSG00000142192.21")],
     ],
 )
 def test_targets_as_people_type_them(text, target):
@@ -107,11 +109,50 @@ def test_ranges_contigs_genes_and_bed_files(world, tmp_path, monkeypatch):
         (["absent.bed"], "absent.bed: cannot be read"),
         (["chr1:1-2", "chr1:1:A:G"], "query them apart"),
         (["chr1:1-2", "--features"], "holds no features"),
+        (["NM_005144.5:c.-218A>G"], "transcript"),
+        (["rs12345"], "rsID"),
+        (["chr1:9000:A:G"], "another assembly"),
+        (["chr1:1:A:G", "--summary"], "is for regions"),
+        (["chr1", "--columns", "chrom=c"], "none was given"),
+        (["chr1", "-o", "out.xlsx"], "cannot be written as xlsx"),
     ],
 )
 def test_mistakes_get_a_message_and_no_rows(world, arguments, message):
     result = run("query", world.path, *arguments, fails=True)
     assert message in result.stderr and result.stdout == ""
+
+
+def test_variants_of_another_assembly_are_refused(world):
+    wrong = [f"{c}:{pos}:C:G" for c, pos in world.codes if world.stored(c, pos) == "A"]
+    assert "another assembly" in run("query", world.path, *wrong[:5], fails=True).stderr
+    assert "\tref_mismatch\t" in run("query", world.path, wrong[0]).stdout
+
+
+@pytest.mark.parametrize("target", [["chr1:1:N:NA"], ["chr2:1-300"], ["chr2", "--summary"]])
+def test_an_output_is_what_its_name_says(world, tmp_path, target):
+    expected = json.loads(run("query", world.path, *target, "--json").stdout)
+    expected = pl.DataFrame(expected).drop("genes", "name", "mean", strict=False)
+    readers = {
+        "a.csv": pl.read_csv,
+        "a.parquet": pl.read_parquet,
+        "a.json": pl.read_json,
+        "a.tsv.gz": lambda path: pl.read_csv(gzip.decompress(path.read_bytes()), separator="\t"),
+    }
+    for name, read in readers.items():
+        run("query", world.path, *target, "-o", tmp_path / name)
+        assert read(tmp_path / name).select(expected.columns).rows() == expected.rows()
+
+
+def test_columns_names_those_of_a_file(world, tmp_path):
+    table = tmp_path / "calls.tsv"
+    table.write_text("copies\tseq\tleft\tright\n3\tchr2\t99\t400\n")
+    columns = ["--columns", "chrom=seq,start=left,end=right"]
+    assert "--columns" in run("query", world.path, table, fails=True).stderr
+    for more in [], ["--summary"]:
+        found = run("query", world.path, table, *columns, *more).stdout
+        assert found == run("query", world.path, "chr2:100-400", *more).stdout
+    run("enrich", world.path, table, *columns, "-o", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv").row(0)[:3] == ("chr2", 99, 400)
 
 
 def test_a_bed_of_another_assembly_is_refused(world, tmp_path):
