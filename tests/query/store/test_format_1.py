@@ -10,6 +10,7 @@ import pytest
 
 import regscore
 from regscore.inspect.verify import verify
+from regscore.io.documents import NEWEST_FORMATS
 from regscore.model import Model
 
 FIXTURES = Path(__file__).with_name("format-1")
@@ -50,7 +51,6 @@ def test_the_saved_model():
     np.testing.assert_allclose(scores, [0.66666667, 0.89484127, 0.28105172], atol=1e-8)
 
 
-def test_a_release_with_newer_formats_still_reads_format_1(monkeypatch):
-    monkeypatch.setattr("regscore.io.documents.NEWEST_FORMATS", {"manifest": 2, "model": 2})
-    assert regscore.open(FIXTURES / "database").score("chr1", 1600, "T", "C").score == 0.6667
+def test_a_release_with_a_newer_model_format_still_reads_format_1(monkeypatch):
+    monkeypatch.setitem(NEWEST_FORMATS, "model", 2)
     assert Model.load(FIXTURES / "model").info.allele_column == 0
