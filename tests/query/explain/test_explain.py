@@ -136,6 +136,19 @@ def test_xgboost_is_explained_in_log_odds(tmp_path):
     assert "log-odds" in run("explain", tmp_path / "db", "chr1:21:A:G").stderr
 
 
+def test_many_shallow_trees_are_explained_as_xgboost_itself_does(tmp_path):
+    estimator = xgboost.XGBClassifier(
+        n_estimators=100, max_depth=3, learning_rate=0.03, subsample=0.7, n_jobs=1
+    ).set_params(monotone_constraints=(0, 1, 0))
+    inputs = write_database(tmp_path / "db", estimator, fill=None)
+    found = explain_offsets(regscore.open(tmp_path / "db").store, np.arange(SIZE), True)
+    theirs = estimator.get_booster().predict(
+        xgboost.DMatrix(inputs[1]), pred_contribs=True, approx_contribs=True
+    )
+    ours = np.column_stack([found.contributions, found.baseline])
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
 def test_batches_equal_single_explanations(forest):
     db = regscore.open(forest[0])
     variants = [("chr1", pos, "A", alt) for pos in (201, 1, 21, 201) for alt in "GC"]
