@@ -1,71 +1,67 @@
 """Assemble a store from the finished shards, without copying them."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from regscore.store.flanks import flanks_of
+from regscore.store.histogram import Histogram
 
 from regscore.genome.contigs import contig_of, position_of
-from regscore.store.flanks import flanks_of
-from regscore.store.manifest import DatabaseInfo, FeatureInfo, Labels, Provenance
-from regscore_builder.pipeline.partitions import Plan
+from regscore.model import Model
+from regscore.store.manifest import DatabaseInfo, Labels, Provenance
+from regscore_builder.pipeline.partitions import Partition, Plan
 from regscore_builder.recipe import Recipe
 from regscore_builder.store import StoreWriter, software_versions
-from regscore_builder.training import Trained
 
 
-def describe(recipe: Recipe, plan: Plan, trained: Trained) -> DatabaseInfo:
-    """The database's description, but for the quantiles that only the genome pass gives."""
+class Contents(NamedTuple):
+    about: DatabaseInfo
+    partitions: list[Partition]
+    model: Model | None = None
+
+
+class Draft(NamedTuple):
+    """Enough of a database to tell whether it is built already. `contents` may take long."""
+
+    plan: Plan
+    about: DatabaseInfo
+    report_folder: Path | None
+    contents: Callable[[], Contents]
+
+
+def describe(recipe: Recipe, plan: Plan, *packages: str) -> DatabaseInfo:
+    """What every database says of itself, whichever way it is scored."""
+    inputs = plan.inputs
     contigs_with_regions = np.unique(contig_of(plan.regions.regions().starts))
     return DatabaseInfo(
         name=recipe.name,
         assembly=recipe.genome.assembly,
-        simulated=recipe.simulated,
-        reference_complete=bool(plan.inputs.reference.known[contigs_with_regions].all()),
-        features=[
-            FeatureInfo(name=name, group=recipe.features[name].group, op=recipe.features[name].op)
-            for name in plan.annotator.names
-        ],
-        model=trained.model.info,
-        threshold=trained.threshold,
+        simulated=recipe.simulated or bool(inputs.score and inputs.score.simulated),
+        reference_complete=bool(inputs.reference.known[contigs_with_regions].all()),
         labels=Labels(**recipe.hub.model_dump()),
         provenance=Provenance(
-            command="build",
-            versions=software_versions("scikit-learn"),
+            command=recipe.command,
+            versions=software_versions(*packages),
             recipe=recipe.public(),
-            inputs=plan.inputs.provenance,
+            inputs=inputs.provenance,
         ),
     )
 
 
-def _quantiles(samples: list[list[float]]) -> list[float]:
-    values = np.concatenate([[], *samples])
-    values = values[np.isfinite(values)]
-    if not len(values):
-        return []
-    steps = np.quantile(values, np.linspace(0, 1, 101), method="nearest")
-    return [float(str(step)) for step in steps.astype(np.float32)]  # shortest exact digits
-
-
-def assemble_store(
-    folder: Path,
-    plan: Plan,
-    partitions: list[dict[str, str]],
-    about: DatabaseInfo,
-    trained: Trained,
-) -> None:
-    shards = plan.shards
+def assemble_store(folder: Path, plan: Plan, contents: Contents) -> None:
+    shards, inputs, partitions = plan.shards, plan.inputs, contents.partitions
     writer = StoreWriter(folder, plan.partition_size, shards.chunk_length)
-    summaries = {}
-    for array in partitions[0]:
-        keys = [partition[array] for partition in partitions]
-        facts = [shards.facts(key) for key in keys]
-        files = [(shards.path(key), got.file) for key, got in zip(keys, facts, strict=True)]
-        writer.adopt(array, plan.positions, files)
-        summaries[array] = [each.summary for each in facts]
+    for array in partitions[0].keys:
+        keys = [partition.keys[array] for partition in partitions]
+        files = [(shards.path(key), shards.record(key)) for key in keys]
+        writer.adopt(array, plan.positions, files, shards.dtype(keys[0]))
 
-    writer.add_table("model", trained.model.arrays())
+    if contents.model:
+        writer.add_table("model", contents.model.arrays())
     writer.add_table("elements", plan.regions.element_table())
-    if (genes := plan.inputs.genes) is not None:
+    if (genes := inputs.genes) is not None:
         starts = genes["start"].to_numpy()
         columns = {
             "name": genes["name"].to_numpy(),
@@ -77,19 +73,9 @@ def assemble_store(
         }
         writer.add_table("genes", columns)
 
-    features = [
-        feature.model_copy(
-            update={"quantiles": _quantiles(summaries.get(f"features/{feature.name}", []))}
-        )
-        for feature in about.features
-    ]
-    histograms = [counts for array in plan.score_arrays for counts in summaries[array]]
-    flanks = flanks_of(plan.inputs.contigs, plan.regions.regions(), plan.regions.coding())
-    writer.add_flanks(flanks, plan.inputs.reference.bases)
-    writer.finish(
-        about.model_copy(update={"features": features}),
-        plan.inputs.contigs,
-        plan.regions.regions(),
-        plan.regions.coding(),
-        np.sum(histograms, axis=0, dtype=np.int64),
-    )
+    regions, coding = plan.regions.regions(), plan.regions.coding()
+    if inputs.reference.known.any():
+        writer.add_flanks(flanks_of(inputs.contigs, regions, coding), inputs.reference.bases)
+    keys = [partition.keys[array] for partition in partitions for array in plan.score_arrays]
+    histogram = Histogram.total(map(shards.histogram, keys))
+    writer.finish(contents.about, inputs.contigs, regions, coding, histogram)

@@ -1,32 +1,25 @@
-"""One task of the genome pass: a partition's features, bases, elements and scores."""
+"""The genome pass: one task makes a partition's shard of every array that lacks one."""
 
-import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from regscore.genome.intervals import Intervals, Regions, expand
-from regscore.model import Model
-from regscore.store.scores import encode_scores, histogram_of
-from regscore_builder.features import Annotator
-from regscore_builder.inference import CompiledForest, compile_forest
+from regscore.genome.intervals import Intervals, Regions
 from regscore_builder.pipeline.shards import ShardCache
 from regscore_builder.regions import RegionPlan
-from regscore_builder.runtime.work import key_of
+from regscore_builder.runtime.work import digest_of, key_of
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import Inputs
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(ABC):
     """All that a task needs. Bulk data stays on disk, and this only points to it."""
 
     inputs: Inputs
     regions: RegionPlan
-    annotator: Annotator
-    model_folder: Path
     shards: ShardCache
     positions: int
 
@@ -39,32 +32,43 @@ class Plan:
         return -(-self.positions // self.partition_size)
 
     @property
-    def score_arrays(self) -> list[str]:
-        return ["score"] if self.annotator.allele_column is None else ["transition", "transversion"]
+    @abstractmethod
+    def score_arrays(self) -> Sequence[str]: ...
 
-    @property
-    def feature_arrays(self) -> dict[str, int]:
-        """The column of each stored feature, by its array's name."""
-        columns = enumerate(self.annotator.names)
-        return {
-            f"features/{name}": at for at, name in columns if at != self.annotator.allele_column
-        }
-
-    @property
-    def sample_step(self) -> int:
-        """Gives 10,000 to 100,000 samples, and seldom changes when the regions do."""
-        return int(10 ** max(len(str(self.positions)) - 5, 0)) + 1
-
+    @abstractmethod
     def array_keys(self) -> dict[str, str]:
-        """A hash of what each position array depends on, apart from the positions."""
-        names = self.annotator.names
-        keys = {
-            array: key_of(__name__, self.annotator.key(names[column]), self.sample_step)
-            for array, column in self.feature_arrays.items()
-        }
-        scoring = [self.model_folder.name, list(keys.values())]
-        keys |= {array: key_of(__name__, array, scoring) for array in self.score_arrays}
-        return keys | {"ref": self.inputs.key("reference"), "element": self.regions.key}
+        """A hash of what each position array but `element` depends on, apart from the positions."""
+
+    @abstractmethod
+    def make(self, intervals: Intervals, keys: dict[str, str], wanted: set[str]) -> None:
+        """Save the `wanted` arrays' shards, at least, under their `keys`."""
+
+
+class Partition(NamedTuple):
+    """The key of each array's shard, and the arrays that had none before."""
+
+    keys: dict[str, str]
+    made: set[str]
+
+
+def genome_pass(plan: Plan, workers: Workers, label: str) -> list[Partition]:
+    return workers.map(partial(make_partition, plan), range(plan.partition_count), label)
+
+
+def make_partition(plan: Plan, number: int) -> Partition:
+    first = number * plan.partition_size
+    intervals = _all_regions(plan.regions).slice(first, first + plan.partition_size)
+    place = digest_of(intervals.starts, intervals.ends)
+    keys = {
+        array: key_of(__name__, key, place, plan.partition_size)
+        for array, key in (plan.array_keys() | {"element": plan.regions.key}).items()
+    }
+    wanted = {array for array, key in keys.items() if not plan.shards.has(key)}
+    if "element" in wanted:
+        plan.shards.save(keys["element"], "element", plan.regions.element_ids(intervals))
+    if wanted - {"element"}:
+        plan.make(intervals, keys, wanted - {"element"})
+    return Partition(keys, wanted)
 
 
 _loaded_regions: dict[str, Regions] = {}
@@ -76,70 +80,3 @@ def _all_regions(plan: RegionPlan) -> Regions:
         _loaded_regions.clear()
         regions = _loaded_regions[plan.key] = plan.regions()
     return regions
-
-
-@lru_cache(1)
-def _compiled_model(folder: Path) -> tuple[Model, CompiledForest]:
-    model = Model.load(folder)
-    return model, compile_forest(model.trees)
-
-
-def _sample_offsets(intervals: Intervals, step: int) -> NDArray[np.int64]:
-    """Where loci are multiples of `step`, which does not depend on how they are partitioned."""
-    first, stop = -(-intervals.starts // step), -(-intervals.ends // step)
-    return Regions.of(intervals).locate(expand(first, stop - first) * step)
-
-
-def make_partition(plan: Plan, number: int) -> tuple[dict[str, str], list[str]]:
-    """Make the shards that are not there yet. Returns every array's key, and the arrays made."""
-    first = number * plan.partition_size
-    intervals = _all_regions(plan.regions).slice(first, first + plan.partition_size)
-    place = hashlib.sha256(intervals.starts.tobytes() + intervals.ends.tobytes()).hexdigest()
-    keys = {
-        array: key_of(__name__, key, place, plan.partition_size)
-        for array, key in plan.array_keys().items()
-    }
-    wanted = [array for array, key in keys.items() if not plan.shards.has(key)]
-    if "ref" in wanted:
-        bases = plan.inputs.reference.bases(intervals)
-        plan.inputs.check_unchanged()
-        plan.shards.save(keys["ref"], bases, [])
-    if "element" in wanted:
-        plan.shards.save(keys["element"], plan.regions.element_ids(intervals), [])
-    if set(wanted) - {"ref", "element"}:
-        features = _features(plan, intervals, keys)
-        if set(wanted) & set(plan.score_arrays):
-            _score(plan, features, keys)
-    return keys, wanted
-
-
-def _features(plan: Plan, intervals: Intervals, keys: dict[str, str]) -> NDArray[np.float32]:
-    """Positions by features, each feature contiguous, as the kernel reads them best."""
-    size, names = intervals.size, plan.annotator.names
-    rows = np.empty((len(names), size + -size % plan.shards.chunk_length), np.float32)
-    if plan.annotator.allele_column is not None:
-        rows[plan.annotator.allele_column] = 0
-    computed = {
-        array: column
-        for array, column in plan.feature_arrays.items()
-        if not plan.shards.load(keys[array], rows[column])
-    }
-    for column in computed.values():
-        plan.annotator.fill(names[column], intervals, rows[column, :size])
-    plan.inputs.check_unchanged()  # or new values would be saved under the old file's key
-    sampled = _sample_offsets(intervals, plan.sample_step)
-    for array, column in computed.items():
-        plan.shards.save(keys[array], rows[column, :size], rows[column, sampled].tolist())
-    return rows[:, :size].T
-
-
-def _score(plan: Plan, features: NDArray[np.float32], keys: dict[str, str]) -> None:
-    model, forest = _compiled_model(plan.model_folder)
-    features = model.impute(features)
-    if plan.annotator.allele_column is None:
-        scores = forest.predict(features)[:, None]
-    else:
-        scores = forest.predict_alleles(features, plan.annotator.allele_column)
-    for array, column in zip(plan.score_arrays, scores.T, strict=True):
-        codes = encode_scores(column)
-        plan.shards.save(keys[array], codes, histogram_of(codes).tolist())

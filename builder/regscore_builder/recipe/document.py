@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import JsonValue, PrivateAttr, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -38,10 +38,16 @@ class Recipe(Section):
     hub: Hub = Hub()
 
     _path: Path = PrivateAttr(default=Path("recipe.toml"))
+    _command: Literal["build", "import"] = PrivateAttr(default="build")
 
     @property
     def path(self) -> Path:
         return self._path
+
+    @property
+    def command(self) -> Literal["build", "import"]:
+        """The command that a release names as its maker."""
+        return self._command
 
     @property
     def folder(self) -> Path:
@@ -76,7 +82,7 @@ class Recipe(Section):
             if name not in known
         ]
         problems += self._score_problems(self.score) if self.score else self._model_problems()
-        if self.training and not self.model.path:
+        if self.training:
             problems += self.training.problems(self.genome)
         if problems:
             raise ValueError("\n".join(problems))
@@ -98,6 +104,8 @@ class Recipe(Section):
             for table in ("features", "model")
             if table in self.model_fields_set
         ]
+        if self.training and self.training.compare:
+            problems.append("training.compare: a published score is reported alone. Remove this")
         source = self.sources.get(score.source)
         if source and source.optional:
             problems.append(f"score: the source '{score.source}' cannot be optional")

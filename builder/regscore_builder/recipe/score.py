@@ -4,9 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from regscore.store.scores import MAX_DECIMALS
 from regscore_builder.recipe.section import Section
-
-MAX_DECIMALS = 9
 
 
 class Score(Section):

@@ -1,5 +1,5 @@
 """The positions to score, cut into elements with their target genes."""
 
-from regscore_builder.regions.plan import RegionPlan, plan_regions, start_planning
+from regscore_builder.regions.plan import RegionPlan, plan_regions, sample_of, start_planning
 
-__all__ = ["RegionPlan", "plan_regions", "start_planning"]
+__all__ = ["RegionPlan", "plan_regions", "sample_of", "start_planning"]

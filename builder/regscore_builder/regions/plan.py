@@ -58,8 +58,11 @@ class RegionPlan:
         return {column.name: column.to_numpy() for column in table}
 
 
-def plan_regions(recipe: Recipe, inputs: Inputs, work: Work) -> RegionPlan:
-    make = partial(_write_plan, recipe, inputs)
+def plan_regions(
+    recipe: Recipe, inputs: Inputs, work: Work, scored: Callable[[], Intervals] | None = None
+) -> RegionPlan:
+    """`scored` gives the bases of a published score, for regions that include its source."""
+    make = partial(_write_plan, recipe, inputs, scored)
     return RegionPlan(work.cached(_KIND, _key(recipe, inputs), make))
 
 
@@ -79,17 +82,27 @@ def _key(recipe: Recipe, inputs: Inputs) -> str:
     return key_of(__name__, rules.model_dump(), [inputs.key(name) for name in depends])
 
 
+def sample_of(regions: Regions, windows: int, length: int) -> Intervals:
+    """Evenly spaced runs of positions, which are all of them if the regions are small."""
+    firsts = np.linspace(0, regions.size, windows, endpoint=False).astype(np.int64)
+    return Intervals.union(regions.slice(first, first + length) for first in firsts.tolist())
+
+
 def covered_by(name: str, inputs: Inputs) -> Intervals:
     """The bases under any record of a source."""
     return Intervals.union(record_intervals(file.records()).merged() for file in inputs.files(name))
 
 
-def _write_plan(recipe: Recipe, inputs: Inputs, folder: Path) -> None:
+def _write_plan(
+    recipe: Recipe, inputs: Inputs, bases_of_score: Callable[[], Intervals] | None, folder: Path
+) -> None:
+    def bases_of(name: str) -> Intervals:
+        if bases_of_score and recipe.score and name == recipe.score.source:
+            return bases_of_score()
+        return _without_gaps(inputs) if name == WHOLE_GENOME else covered_by(name, inputs)
+
     rules = recipe.regions
-    included = {
-        name: _without_gaps(inputs) if name == WHOLE_GENOME else covered_by(name, inputs)
-        for name in sorted(rules.include)
-    }
+    included = {name: bases_of(name) for name in sorted(rules.include)}
     excluded = {name: covered_by(name, inputs) for name in rules.exclude}
     scored = Intervals.union(included.values()).subtract(Intervals.union(excluded.values()))
     if not len(scored):

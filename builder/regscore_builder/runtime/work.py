@@ -10,8 +10,10 @@ import json
 from collections.abc import Callable, Container
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import deflate
+from numpy.typing import NDArray
 
 from regscore.errors import InputError
 from regscore.io.atomic import partial_path, remove, replacing
@@ -24,6 +26,11 @@ _RECEIPT = ".receipt"
 def key_of(module: str, *parts: object) -> str:
     """A hash of JSON values, and of the code that `module` runs to compute from them."""
     return _hash(code_digest(module), *parts)
+
+
+def digest_of(*arrays: NDArray[Any]) -> str:
+    """Stands for large arrays in a key."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def _hash(*parts: object) -> str:

@@ -10,6 +10,7 @@ from regscore.genome.contigs import Contigs
 from regscore.store.manifest import InputFile
 from regscore_builder.sources.files import File
 from regscore_builder.sources.genome import Reference
+from regscore_builder.sources.score import ScoreSource
 from regscore_builder.sources.signals import Signal
 from regscore_builder.sources.variants import pooled_variants
 
@@ -34,6 +35,7 @@ class Inputs:
     record_files: dict[str, list[RecordFile]] = field(default_factory=dict)
     signal_files: dict[tuple[str, str], list[Signal]] = field(default_factory=dict)
     variant_folders: dict[str, list[Path]] = field(default_factory=dict)
+    score: ScoreSource | None = None
     gene_table: Path | None = None
     cytoband_table: Path | None = None
     provenance: list[InputFile] = field(default_factory=list)

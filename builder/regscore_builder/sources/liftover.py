@@ -19,6 +19,7 @@ from regscore_builder.runtime.saving import save_array
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import contigs_key
+from regscore_builder.sources.rows import bare_name
 
 USE_LIFTOVER = "If so, give the source a 'liftover'"
 MIN_MATCH = 0.95  # of an interval's bases, as in UCSC's liftOver
@@ -34,17 +35,23 @@ class Pieces(NamedTuple):
     reverse: NDArray[np.bool_]
     chain: Int64s
 
+    def others(self) -> Intervals:
+        """The bases of the other assembly."""
+        return Intervals(self.there, self.there + self.length).merged()
+
 
 @dataclass(frozen=True)
 class Chain:
     """Aligned blocks, saved twice: sorted by their loci in the old assembly, and in the new."""
 
     folder: Path
+    name: str
 
     @staticmethod
     def load(file: File, contigs: Contigs, work: Work) -> "Chain":
         key = key_of(__name__, file.sha256, contigs_key(contigs))
-        return Chain(cached_from([file], work, "chains", key, partial(_save, file, contigs)))
+        folder = cached_from([file], work, "chains", key, partial(_save, file, contigs))
+        return Chain(folder, bare_name(file))
 
     def old_contigs(self) -> Contigs:
         return Contigs(*json.loads((self.folder / "contigs.json").read_text()))

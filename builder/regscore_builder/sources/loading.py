@@ -12,7 +12,7 @@ from regscore.store.manifest import InputFile
 from regscore_builder.formats.file import NamedFile
 from regscore_builder.formats.tables import COORDINATES
 from regscore_builder.recipe import Recipe
-from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
+from regscore_builder.recipe.sources import GENE_MODEL_SOURCES, Source
 from regscore_builder.runtime.saving import save_parquet
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.runtime.workers import Workers
@@ -23,9 +23,11 @@ from regscore_builder.sources.inputs import Inputs, RecordFile
 from regscore_builder.sources.liftover import Chain
 from regscore_builder.sources.locating import Located, Problems
 from regscore_builder.sources.parsing import Job, Use, parse
-from regscore_builder.sources.review import lost_share, review
+from regscore_builder.sources.review import review
 from regscore_builder.sources.rows import bare_name
+from regscore_builder.sources.score import ScoreSource, describe_files
 from regscore_builder.sources.signals import Signal, write_blocks
+from regscore_builder.sources.tally import Tally
 from regscore_builder.sources.uses import uses_of
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,10 @@ class _Loader:
         self.work = work
         self.keep_going = problems is not None
         self.problems = Problems([] if problems is None else problems)
-        self.uses = uses_of(recipe)
+        self.uses = {  # a published score is not parsed here: its regions say what to read
+            name: [use for use in uses if use.role != "score"]
+            for name, uses in uses_of(recipe).items()
+        }
         self.located = Located(recipe, work, self.problems, download=not self.keep_going)
         self.files = {name: self.located.source_files(recipe.sources[name]) for name in self.uses}
         self.genes = self.located.file(recipe.genome.genes)
@@ -73,9 +78,9 @@ class _Loader:
         jobs = {}
         for name, files in self.files.items():
             with self.problems.noting():
-                if files:
+                if files and self.uses[name]:
                     jobs[name] = self._jobs(name, files)
-                elif files is not None:
+                elif files == []:
                     self._add_absent(name)
         with self.problems.noting():
             self._add_cytobands()
@@ -85,6 +90,8 @@ class _Loader:
             with self.problems.noting():
                 if all(job.is_done() for each in uses for job in each):
                     self._add_source(name, uses)
+        with self.problems.noting():
+            self._add_score()
         self._stop_at_problems()
         return self.inputs
 
@@ -138,15 +145,40 @@ class _Loader:
 
     def _jobs(self, name: str, files: list[File]) -> list[list[Job]]:
         """For each use of a source, a job for each file."""
-        source, inputs, chain = self.recipe.sources[name], self.inputs, None
-        if chain_file := self.located.file(source.liftover):
-            chain = Chain.load(chain_file, inputs.contigs, self.work)
-        if patterns := expand_braces(source.member):
-            files = [each for file in files for each in unpack_members(file, patterns, self.work)]
+        source, inputs = self.recipe.sources[name], self.inputs
+        chain, files = self._chain(source), self._members(source, files)
         return [
             [Job.plan(file, source, use, chain, inputs.keys, self.work) for file in files]
             for use in self.uses[name]
         ]
+
+    def _chain(self, source: Source) -> Chain | None:
+        file = self.located.file(source.liftover)
+        return file and Chain.load(file, self.inputs.contigs, self.work)
+
+    def _members(self, source: Source, files: list[File]) -> list[File]:
+        if patterns := expand_braces(source.member):
+            return [each for file in files for each in unpack_members(file, patterns, self.work)]
+        return files
+
+    def _add_score(self) -> None:
+        recipe, inputs, score = self.recipe, self.inputs, self.recipe.score
+        if not score or not (files := self.files[score.source]):
+            return
+        name, source = score.source, recipe.sources[score.source]
+        if self.uses[name] and name not in inputs:  # its other use is at fault
+            return
+        described = describe_files(self._members(source, files), recipe, self.work)
+        chain = self._chain(source)
+        inputs.score = ScoreSource(
+            recipe, described, inputs.contigs, inputs.reference, chain, self.work
+        )
+        inputs.read_in_place += [f.text.file for f in described if f.text.format == "bigWig"]
+        inputs.keys[name] = key_of(__name__, inputs.score.key, inputs.keys.get(name))
+        if not self.uses[name]:
+            inputs.provenance += _credits(
+                name, [*files, *(self.located.files(source.liftover) or [])]
+            )
 
     def _parse(self, jobs: Sequence[Job], workers: Workers) -> None:
         contigs, reference = self.inputs.contigs, self.inputs.reference
@@ -170,8 +202,11 @@ class _Loader:
 
     def _add_source(self, name: str, uses: list[list[Job]]) -> None:
         inputs, whole_genome = self.inputs, not self.recipe.genome.contigs
-        notes = [note for jobs in uses for note in review(name, jobs, inputs.contigs, whole_genome)]
-        source = self.recipe.sources[name]
+        source, notes = self.recipe.sources[name], []
+        for jobs in uses:
+            contigs = jobs[0].chain.old_contigs() if jobs[0].chain else inputs.contigs
+            tallies = {job.file.name: job.tally() for job in jobs}
+            notes += review(name, source, dict(jobs[0].use.fields), tallies, contigs, whole_genome)
         used = {*COORDINATES, "ref", "alt", *source.where, *source.extract, "CLNSIG", "CLNREVSTAT"}
         used.update(field for use in self.uses[name] for field, _ in use.fields)
         notes += [f"{name}: nothing uses the column '{c}'" for c in source.columns if c not in used]
@@ -192,7 +227,7 @@ class _Loader:
         tallies = {job.file.name: job.tally() for job in uses[0]}
         for file in self.files[name] or []:  # an archive is credited with its members' losses
             own = [tallies[file.name]] if file.name in tallies else list(tallies.values())
-            inputs.provenance += _credits(name, [file], lost_share(own))
+            inputs.provenance += _credits(name, [file], sum(own, Tally()).lost_share)
         chain = self.located.files(source.liftover)
         inputs.provenance += _credits(name, chain or [])
 

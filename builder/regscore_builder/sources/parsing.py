@@ -1,9 +1,8 @@
 """The task that parses one file for one use, into the work folder."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -22,22 +21,9 @@ from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.genome import Reference
 from regscore_builder.sources.liftover import USE_LIFTOVER, Chain
 from regscore_builder.sources.rows import Role, Rows, bare_name, format_of
+from regscore_builder.sources.tally import Tally
 
 MAX_RECORDS = 100_000_000  # in one file; they are held in memory
-
-
-@dataclass
-class Tally:
-    """What became of a file's rows (for a lifted signal, `lifted` and `lost` count bases)."""
-
-    rows: int = 0
-    kept: int = 0
-    dropped: dict[str, int] = field(default_factory=dict)
-    lifted: int = 0
-    lost: int = 0
-    unknown_contigs: list[str] = field(default_factory=list)  # a few, if it has no others
-    filled: list[str] = field(default_factory=list)  # the fields that hold any value
-    matched: dict[str, list[str]] = field(default_factory=dict)  # the values of `where` that occur
 
 
 @dataclass(frozen=True)
@@ -83,7 +69,7 @@ class Job:
         return self.work.has("sources", self.folder.name)
 
     def tally(self) -> Tally:
-        return Tally(**json.loads((self.folder / "tally.json").read_text()))
+        return Tally.load(self.folder)
 
     def signal(self, folder: Path) -> signals.Signal:
         blocks = self.file.path if self.format == "bigWig" else folder / "blocks"
@@ -95,8 +81,7 @@ class Job:
 
 def parse(contigs: Contigs, reference: Reference, job: Job) -> None:
     def make(folder: Path) -> None:
-        tally = _Parser(job, contigs, reference).write(folder)
-        (folder / "tally.json").write_text(json.dumps(asdict(tally)))
+        _Parser(job, contigs, reference).write(folder).save(folder)
 
     cached_from([job.file], job.work, "sources", job.folder.name, make)
 
@@ -115,7 +100,7 @@ class _Parser:
         self.tally = Tally()
 
     def write(self, folder: Path) -> Tally:
-        role, tally = self.job.use.role, self.tally
+        role = self.job.use.role
         if role == "signal":
             self._write_signal(folder)
         elif role == "variants":
@@ -123,12 +108,8 @@ class _Parser:
         else:
             batches = self.rows if role == "gene_table" else self._records()
             self._write_records(self._counted(batches), folder)
-        tally.rows = self.rows.count
-        tally.dropped = dict(self.rows.dropped + self.placer.dropped + self.dropped)
-        tally.matched = {key: sorted(values) for key, values in self.rows.matched.items()}
-        if self.placer.indices and max(self.placer.indices.values()) < 0:
-            tally.unknown_contigs = list(self.placer.indices)[:3]
-        return tally
+        placed = Tally.of_placer(self.placer) + Tally(dropped=dict(self.dropped))
+        return self.tally + Tally.of_rows(self.rows) + placed
 
     def _counted(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for batch in batches:
@@ -186,16 +167,13 @@ class _Parser:
         return kept
 
     def _write_signal(self, folder: Path) -> None:
-        job, tally = self.job, self.tally
+        job = self.job
         ((name, _),) = job.use.fields
         if job.format != "bigWig":
             batches = self._counted(map(self.placer.place, self.rows))
             signals.write_blocks(batches, name, job.source.reduce == "max", folder)
-        elif name != "score" or job.source.where or job.source.extract or job.source.columns:
-            message = "a bigWig has no fields. Remove 'field', 'columns', 'where' and 'extract'"
-            raise InputError(message, job.file.name)
         else:
-            tally.kept, others = signals.index_bigwig(job.file, self.placer.contigs, folder)
-            tally.filled, tally.unknown_contigs = [name], [] if tally.kept else others[:3]
+            contigs = self.placer.contigs
+            self.tally = signals.index_bigwig(job.file, job.source, [name], contigs, folder)
         if job.chain:
-            tally.lifted, tally.lost = job.signal(folder).count_lifted()
+            self.tally.lifted, self.tally.lost = job.signal(folder).count_lifted()

@@ -1,52 +1,62 @@
 """Judge a parsed source as a whole: refuse one that is empty, and say what was dropped."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 
 from regscore.errors import AssemblyError, InputError
 from regscore.genome.contigs import Contigs
-from regscore.io.placing import no_contig_matches
-from regscore_builder.sources.parsing import Job, Tally
+from regscore.io.placing import OTHER_CONTIGS, no_contig_matches
+from regscore_builder.recipe.sources import Source
 from regscore_builder.sources.rows import FILTERED
+from regscore_builder.sources.tally import Tally
 
 MAX_LOST_SHARE = 0.5
 
 
-def lost_share(tallies: Sequence[Tally]) -> float | None:
-    """What a liftover could not map; None without one."""
-    lost, lifted = sum(tally.lost for tally in tallies), sum(tally.lifted for tally in tallies)
-    return lost / (lost + lifted) if lost + lifted else None
+def review(
+    name: str,
+    source: Source,
+    fields: Iterable[str],
+    tallies: Mapping[str, Tally],
+    contigs: Contigs,
+    whole_genome: bool,
+) -> list[str]:
+    """Notes on one use of a source, from each file's tally. `contigs` are the source's own."""
+    total, first = sum(tallies.values(), Tally()), next(iter(tallies))
+    named = {OTHER_CONTIGS: f" ({', '.join(total.other_contigs)})" * bool(total.other_contigs)}
+    losses = ", ".join(f"{n:,} {why}{named.get(why, '')}" for why, n in total.dropped.items())
 
-
-def review(name: str, jobs: Sequence[Job], contigs: Contigs, whole_genome: bool) -> list[str]:
-    """Notes on the files of one use of a source."""
-    tallies, source = [job.tally() for job in jobs], jobs[0].source
-    contigs = jobs[0].chain.old_contigs() if jobs[0].chain else contigs
-    kept, lost = sum(tally.kept for tally in tallies), lost_share(tallies)
-    dropped = sum((Counter(tally.dropped) for tally in tallies), Counter[str]())
-    losses = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-
-    for job, tally in zip(jobs, tallies, strict=True):
+    for file, tally in tallies.items():
+        unknown = [] if tally.on_genome else tally.other_contigs
         # One file of several may hold a single contig that the genome lacks.
-        if tally.unknown_contigs and (not kept or (whole_genome and tally.unknown_contigs[1:])):
-            message = no_contig_matches(tally.unknown_contigs, contigs)
-            raise InputError(f"{message} (source '{name}')", job.file.name)
-    if lost is not None and lost > MAX_LOST_SHARE:
-        message = f"the liftover loses {lost:.0%} of source '{name}'. Is it the right chain?"
-        raise AssemblyError(message, jobs[0].file.name)
-    if not kept:
+        if unknown and (not total.kept or (whole_genome and unknown[1:])):
+            raise InputError(f"{no_contig_matches(unknown, contigs)} (source '{name}')", file)
+        for field, value in tally.near[:1]:
+            raise InputError(
+                f"'where' of source '{name}' would drop the rows with {field} = {value!r}, which "
+                "is all but one of its values. Add that spelling to it, or correct the file",
+                file,
+            )
+    lost = total.lost_share
+    check_loss(name, lost, first)
+    if not total.kept:
         reason = f" left ({losses})" if losses else ""
-        advice = ". Check the spelling of its filters" if dropped[FILTERED] else ""
-        raise InputError(f"source '{name}' has no rows{reason}{advice}", jobs[0].file.name)
-    for field, _ in jobs[0].use.fields:
-        if not any(field in tally.filled for tally in tallies):
+        advice = ". Check the spelling of its filters" if FILTERED in total.dropped else ""
+        raise InputError(f"source '{name}' has no rows{reason}{advice}", first)
+    for field in fields:
+        if field not in total.filled:
             message = f"no row of source '{name}' has a value for '{field}'. Check the field's name"
-            raise InputError(message, jobs[0].file.name)
+            raise InputError(message, first)
 
-    notes = [f"{name}: kept {kept:,} rows; dropped {losses}"] if dropped.keys() - {FILTERED} else []
+    notes = [f"{name}: kept {total.kept:,} rows; dropped {losses}"] if losses else []
     notes += [f"{name}: the liftover loses {lost:.2%}"] if lost is not None else []
     for field, allowed in source.where.items():
-        matched = {value for tally in tallies for value in tally.matched.get(field, [])}
-        notes += [f"{name}: no row has {field} = {v!r}" for v in allowed if v not in matched]
-    empty = [job.file.name for job, t in zip(jobs, tallies, strict=True) if not t.kept + t.rows]
+        unmet = [value for value in allowed if [field, value] not in total.matched]
+        notes += [f"{name}: no row has {field} = {value!r}" for value in unmet]
+    empty = [file for file, tally in tallies.items() if not tally.kept + tally.rows]
     return notes + [f"{name}: {file} has nothing on the genome's contigs" for file in empty]
+
+
+def check_loss(name: str, lost: float | None, file: str) -> None:
+    if lost is not None and lost > MAX_LOST_SHARE:
+        message = f"the liftover loses {lost:.0%} of source '{name}'. Is it the right chain?"
+        raise AssemblyError(message, file)

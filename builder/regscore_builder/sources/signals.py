@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from regscore.errors import AssemblyError
+from regscore.errors import AssemblyError, InputError
 from regscore.genome.assembly import WRONG_ASSEMBLY, match_lengths
 from regscore.genome.contigs import Contigs, to_loci
 from regscore.genome.intervals import Int64s, Intervals, Regions
@@ -25,9 +25,11 @@ from regscore_builder.formats.bbi.decoding import (
 from regscore_builder.formats.bbi.layout import BIGWIG_MAGIC
 from regscore_builder.formats.bbi.reading import read_blocks, read_container
 from regscore_builder.formats.file import NamedFile, damaged
+from regscore_builder.recipe.sources import Source
 from regscore_builder.runtime.saving import save_array
 from regscore_builder.sources.files import File
 from regscore_builder.sources.liftover import USE_LIFTOVER, Chain
+from regscore_builder.sources.tally import Tally
 
 _BLOCKS_AT_ONCE = 512
 _COUNT_BASES = 1 << 24
@@ -47,17 +49,21 @@ class Signal:
         if not self.chain:
             return self._unlifted(intervals, out)
         pieces = self.chain.pieces(intervals, "new")
-        old = Regions.of(Intervals(pieces.there, pieces.there + pieces.length).merged())
+        old = Regions.of(pieces.others())
         out = _missing(intervals, out)
         origins, targets = old.rank(pieces.there), Regions.of(intervals).rank(pieces.here)
         values = self._unlifted(old)
         lift_values(values, origins, targets, pieces.length, pieces.reverse, self.highest, out)
         return out
 
+    def extent(self) -> Intervals:
+        """The bases of the file's own assembly that its blocks span."""
+        return Intervals(*np.load(self.index)[:2]).merged()
+
     def count_lifted(self) -> tuple[int, int]:
         """How many bases with a value the chain aligns, and how many it loses."""
         assert self.chain
-        spans, aligned = Intervals(*np.load(self.index)[:2]).merged(), self.chain.aligned()
+        spans, aligned = self.extent(), self.chain.aligned()
         return self._count(spans.intersect(aligned)), self._count(spans.subtract(aligned))
 
     def _count(self, intervals: Intervals) -> int:
@@ -89,8 +95,13 @@ def _missing(intervals: Intervals, out: Floats | None) -> Floats:
     return out
 
 
-def index_bigwig(file: File, contigs: Contigs, folder: Path) -> tuple[int, list[str]]:
-    """Save a bigWig's index. Returns the number of blocks on `contigs`, and the other names."""
+def index_bigwig(
+    file: File, source: Source, fields: list[str], contigs: Contigs, folder: Path
+) -> Tally:
+    """Save a bigWig's index. Its blocks on `contigs` count as the rows that are kept."""
+    if fields != ["score"] or source.where or source.extract or source.columns:
+        message = "a bigWig has no fields. Remove 'field', 'columns', 'where' and 'extract'"
+        raise InputError(message, file.name)
     container = read_container(file, BIGWIG_MAGIC)
     blocks, theirs = container.blocks, container.contigs
     if (blocks["first_contig"] != blocks["last_contig"]).any():
@@ -110,7 +121,8 @@ def index_bigwig(file: File, contigs: Contigs, folder: Path) -> tuple[int, list[
     unpacked = np.full(len(blocks), container.block_bytes)
     columns = [starts, stops, blocks["offset"], blocks["size"], unpacked]
     _save_index(np.array([column.astype(np.int64) for column in columns]), folder)
-    return len(blocks), [theirs.names[at] for at in np.flatnonzero((indices < 0) & (ends > 0))]
+    others = [theirs.names[at] for at in np.flatnonzero((indices < 0) & (ends > 0))]
+    return Tally(kept=len(blocks), other_contigs=others, on_genome=len(blocks) > 0, filled=fields)
 
 
 def write_blocks(batches: Iterable[pl.DataFrame], field: str, highest: bool, folder: Path) -> None:

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from regscore.errors import InputError
 from regscore.io.tables.columns import Kind
+from regscore_builder.formats.tabix_index import INDEX_SUFFIXES
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
 from regscore_builder.sources import downloads, genes
@@ -14,7 +15,6 @@ from regscore_builder.sources.rows import Role
 
 _OWN_COLUMNS = ("line", "chrom", "start", "end", "pos", "reverse")
 _OWN_SOURCES = ("genome", "reference", "genes", "cytobands")
-INDEX_SUFFIXES = (".tbi", ".csi")
 # A URL that states a #sha256 does not match: only the whole file can be held to that.
 _BGZIPPED_URL = re.compile(r"(https?://[^?#]+\.b?gz)(\?[^#]*)?", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regscore.genome.intervals import Intervals, Regions
 from regscore_builder.recipe import Recipe
-from regscore_builder.regions.plan import covered_by
+from regscore_builder.regions.plan import covered_by, sample_of
 from regscore_builder.sources import Inputs, Signal
 
 _WINDOWS, _WINDOW_LENGTH = 512, 128
@@ -20,12 +20,6 @@ class Coverage(NamedTuple):
     files: int
     rows: int | None
     percent: float | None
-
-
-def sample_of(regions: Regions, windows: int, length: int) -> Intervals:
-    """Evenly spaced runs of positions, which are all of them if the regions are small."""
-    firsts = np.linspace(0, regions.size, windows, endpoint=False).astype(np.int64)
-    return Intervals.union(regions.slice(first, first + length) for first in firsts.tolist())
 
 
 def coverage_of(recipe: Recipe, inputs: Inputs, regions: Regions) -> list[Coverage]:

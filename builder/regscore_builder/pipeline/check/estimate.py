@@ -12,7 +12,7 @@ from regscore.store.scores import encode_scores
 from regscore.store.shards import CHUNK_LENGTH, encode_shard
 from regscore_builder.features import Annotator
 from regscore_builder.inference import CompiledForest, compile_forest
-from regscore_builder.pipeline.check.coverage import sample_of
+from regscore_builder.regions import sample_of
 from regscore_builder.steps.function import run_starts
 
 _TRIAL_CHUNKS = 32
@@ -48,8 +48,7 @@ def _trial(
 ) -> tuple[int, NDArray[np.uint16]]:
     """The bytes that the store takes for these positions, and a row for each of their scores."""
     rows = np.empty((len(annotator.names), intervals.size), np.float32)
-    for name, row in zip(annotator.names, rows, strict=True):
-        annotator.fill(name, intervals, row)
+    annotator.fill_each(dict(zip(annotator.names, rows, strict=True)), intervals)
     features = model.impute(rows.copy().T)
     column = annotator.allele_column
     scores = (
