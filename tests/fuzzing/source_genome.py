@@ -8,10 +8,11 @@ import polars as pl
 
 from regscore.genome.contigs import Contigs
 from regscore.genome.intervals import Intervals
+from regscore_builder.recipe.importing import holds_sequences
 from regscore_builder.runtime.work import Work
-from regscore_builder.sources import load_genome
 from regscore_builder.sources.files import File
 from regscore_builder.sources.genes import save_gene_model
+from regscore_builder.sources.genome import read_genome
 from regscore_builder.sources.liftover import Chain
 
 CONTIGS = Contigs(["chr1"], [1000])
@@ -34,7 +35,9 @@ def parse(data, folder):
         path.write_bytes(data[1:])
         kind = sum(data[:1]) % 3
         if kind == 0:
-            load_genome(path, work)[1].bases(Intervals.at(range(20)))
+            file = File.at(path, work)
+            sizes, fastas = (None, [file]) if holds_sequences(path) else (file, [])
+            read_genome(sizes, fastas, None, work)[1].bases(Intervals.at(range(20)))
         elif kind == 1:
             save_gene_model(File.at(path, work), CONTIGS, Path(own))
         else:

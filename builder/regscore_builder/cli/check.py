@@ -33,6 +33,7 @@ def command(
     """List every problem of a recipe, what each source covers, and the build's likely cost.
 
     It reads every file and trains the model, but downloads nothing and writes no database.
+    Of a published score's indexed table it reads a sample, by URL too.
     """
     from regscore_builder.pipeline.check import review_recipe
     from regscore_builder.recipe import load_recipe

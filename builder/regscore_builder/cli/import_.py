@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from regscore.cli.options import INPUT_FILE
+from regscore.cli.options import INPUT_FILE, _column_map
 from regscore_builder.cli import options
 
 
@@ -40,6 +40,13 @@ def database_name(text: str) -> str:
     metavar="NAME",
     help="The database's name.  [default: the format's]",
 )
+@click.option(
+    "--columns",
+    metavar="FIELD=NAME,...",
+    callback=_column_map,
+    help="The columns, by name or number, where the header is not understood: any of chrom, start, "
+    "end, pos, score, transition and transversion.",
+)
 @options.output_folder
 def command(
     paths: tuple[Path, ...],
@@ -47,10 +54,24 @@ def command(
     genome: Path,
     assembly: str,
     name: str | None,
+    columns: dict[str, str] | None,
     output: Path,
 ) -> None:
-    """Make a database from published scores, in one file or several."""
-    from regscore_builder.pipeline.importing import import_scores
+    """Make a database from published scores, in one file or several.
 
+    This is short for building a recipe with a [score] table, which can also lift the scores to
+    another assembly, link them to genes, and keep a score for each ALT.
+    """
+    from regscore.errors import InputError
+    from regscore_builder.pipeline import build
+    from regscore_builder.recipe.importing import import_recipe
+    from regscore_builder.runtime.workers import Workers
+
+    for path in [*paths, genome]:
+        if path.resolve().is_relative_to(output.resolve()):
+            raise InputError(f"lies in {output}, which would be replaced. Choose another -o", path)
+        if not path.is_file():  # it is read more than once
+            raise InputError("this is not a regular file. Save it to disk first", path)
     name = name or ("imported" if layout == "bed" else layout)
-    import_scores(paths, layout, genome, assembly, output, name)
+    recipe = import_recipe(paths, layout, columns or {}, genome, assembly, name)
+    build(recipe, output, Workers(), export=False, keep_work=False)

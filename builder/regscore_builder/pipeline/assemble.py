@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from regscore.store.flanks import flanks_of
-from regscore.store.histogram import Histogram
 
 from regscore.genome.contigs import contig_of, position_of
 from regscore.model import Model
+from regscore.store.flanks import flanks_of
+from regscore.store.histogram import Histogram
 from regscore.store.manifest import DatabaseInfo, Labels, Provenance
 from regscore_builder.pipeline.partitions import Partition, Plan
 from regscore_builder.recipe import Recipe

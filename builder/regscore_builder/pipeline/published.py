@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from regscore.errors import AssemblyError, InputError
-from regscore.genome.assembly import WRONG_ASSEMBLY, Evidence, assembly_of
+from regscore.genome.assembly import WRONG_ASSEMBLY, Evidence, assembly_of_length
 from regscore.genome.intervals import Intervals, Regions
 from regscore.store.manifest import Lift, PublishedScore
 from regscore.store.scores import SUBSTITUTION, Scale, ScaleError
@@ -103,8 +103,8 @@ def plan_scored_regions(
     recipe: Recipe, inputs: Inputs, work: Work, workers: Workers
 ) -> tuple[RegionPlan, Reading | None]:
     """Regions that include the score's own source need all of it read first."""
-    assert recipe.score and inputs.score
-    if recipe.score.source not in recipe.regions.include:
+    assert recipe.score
+    if not inputs.score or recipe.score.source not in recipe.regions.include:
         return plan_regions(recipe, inputs, work), None
     reading = inputs.score.read(None, workers)
     scored = partial(inputs.score.scored, reading.values)
@@ -169,9 +169,11 @@ def _published(
     values, lifted = plan.values, None
     if values.chain:
         pieces = values.chain.pieces(bases, "new")
+        old = values.chain.old_contigs()
+        assemblies = map(assembly_of_length, old.names, old.lengths.tolist())
         lifted = Lift(
             chain=values.chain.name,
-            from_assembly=assembly_of(values.chain.old_contigs()),
+            from_assembly=next(filter(None, assemblies), None),
             lost=reading.lost,
             unaligned=bases.size
             - Intervals(pieces.here, pieces.here + pieces.length).merged().size,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from regscore.store.histogram import Histogram
 
+from regscore.store.histogram import Histogram
 from regscore.store.manifest import FileRecord
 from regscore.store.shards import decode_chunk, decode_tail, encode_shard, tail_size
 from regscore_builder.runtime.saving import save_array

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from regscore.genome.assembly import check_assembly
@@ -17,7 +18,7 @@ from regscore_builder.pipeline.published import draft_published
 from regscore_builder.pipeline.shards import ShardCache
 from regscore_builder.pipeline.trained import draft_trained
 from regscore_builder.recipe import Recipe, load_recipe
-from regscore_builder.runtime.work import Work, key_of
+from regscore_builder.runtime.work import Work, key_of, work_beside
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.store.release import claim, is_intact, publish
@@ -34,11 +35,18 @@ def build(
     export: bool = True,
     report: bool = True,
     partition_size: int = SHARD_LENGTH,
+    keep_work: bool = True,
 ) -> None:
-    """Build, resume or update the database `output`. Partitions are rounded to whole chunks."""
+    """Build, resume or update the database `output`. Partitions are rounded to whole chunks.
+
+    Without `keep_work`, a work folder that this call made is deleted when it ends.
+    """
     began = time.monotonic()
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
-    with claim(output) as work:
+    is_new = not work_beside(output).folder.exists()
+    with claim(output) as work, ExitStack() as cleanup:
+        if is_new and not keep_work:
+            cleanup.callback(remove, work.folder)
         workers.require_visible([recipe.path, work.folder])
         inputs = load_inputs(recipe, work, workers)
         check_assembly(inputs.contigs, recipe.genome.assembly, recipe.path)

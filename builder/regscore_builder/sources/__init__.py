@@ -1,6 +1,6 @@
 """A recipe's files, found, checked and parsed once into what the build reads."""
 
-from regscore_builder.sources.genome import Reference, load_genome
+from regscore_builder.sources.genome import Reference
 from regscore_builder.sources.inputs import Inputs, RecordFile
 from regscore_builder.sources.loading import load_inputs
 from regscore_builder.sources.signals import Signal
@@ -10,6 +10,5 @@ __all__ = [
     "RecordFile",
     "Reference",
     "Signal",
-    "load_genome",
     "load_inputs",
 ]

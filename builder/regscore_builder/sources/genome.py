@@ -17,7 +17,6 @@ from regscore.genome.assembly import match_lengths
 from regscore.genome.contigs import POSITION_BITS, Contigs
 from regscore.genome.intervals import Int64s, Intervals
 from regscore.io.placing import Placer
-from regscore.io.streams import open_bytes
 from regscore.io.tables import CHROM, END, START, Column, read_table, refuse_rows
 from regscore.io.tables.columns import CHROM_NAMES
 from regscore_builder.formats.sequences import read_sequences
@@ -113,16 +112,6 @@ def read_genome(
     known = (found >= 0) & (sequenced.lengths[found] == contigs.lengths)
     offsets = (np.cumsum(sequenced.lengths) - sequenced.lengths)[found]
     return contigs, Reference(folder / "bases", offsets, contigs.lengths * known)
-
-
-def load_genome(path: Path, work: Work) -> tuple[Contigs, Reference]:
-    """From one file: FASTA, 2bit or sizes."""
-    file = File.at(path, work)
-    with open_bytes(path) as stream:
-        start = stream.read(64).lstrip(b"\xef\xbb\xbf \t\r\n")
-    if start.startswith((b">", b"C'A\x1a")):
-        return read_genome(None, [file], None, work)
-    return read_genome(file, [], None, work)
 
 
 def _read_sizes(file: File) -> Contigs:

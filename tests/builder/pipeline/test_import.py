@@ -8,7 +8,7 @@ import regscore
 from regscore.genome.contigs import contig_of, position_of
 from regscore.io import streams
 from regscore.store import Store
-from regscore_builder.pipeline.importing import ordering
+from regscore_builder.sources.score import spans
 from support import run
 
 GENOME = {"chr1": "ACGTTGCA" * 250, "chr2": "ggatccaa" * 125, "chrM": "A" * 16_571}
@@ -20,11 +20,12 @@ def imported(tmp_path):
     fasta = tmp_path / "genome.fa"
     fasta.write_text("".join(f">{name}\n{bases}\n" for name, bases in GENOME.items()))
 
-    def run_import(layout, *texts, genome=fasta, assembly="toy", fails=False):
+    def run_import(layout, *texts, genome=fasta, assembly="toy", columns=None, fails=False):
         paths = [tmp_path / f"part{number}.gz" for number in range(len(texts))]
         for path, text in zip(paths, texts, strict=True):
             path.write_bytes(gzip.compress(text.encode()))
         options = ["--format", layout, "--genome", genome, "--assembly", assembly]
+        options += ["--columns", columns] if columns else []
         run_import.stderr = run(
             "import", *paths, *options, "-o", tmp_path / "db", fails=fails
         ).stderr
@@ -47,7 +48,7 @@ def contents(store):
 @pytest.mark.parametrize("order", ["genome", "contigs reversed", "shuffled"])
 @pytest.mark.parametrize("parts", [1, 3])
 def test_rows_in_any_order_and_any_files_give_one_database(imported, monkeypatch, order, parts):
-    monkeypatch.setattr(ordering, "WINDOW", 64)
+    monkeypatch.setattr(spans, "WINDOW", 64)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 1000)
     random = np.random.default_rng(parts)
     lines, expected = [], {}
@@ -87,6 +88,19 @@ def test_each_layout_scores_the_tenth_base(imported, layout, text, codes):
     assert contents(imported(layout, text)) == {("chr1", 9): codes}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chrom\tstart\tend\tmean\tsd\nchr1\t9\t10\t0.5\t0.1\n",
+        "#chrom start end sd mean\nchr1 9 10 0.1 0.5\n",
+    ],
+)
+def test_columns_under_a_header_are_never_taken_by_position(imported, text):
+    message = imported("bed", text, fails=True)
+    assert "mean" in message and "--columns" in message
+    assert contents(imported("bed", text, columns="score=mean")) == {("chr1", 9): (5000, 5000)}
+
+
 def test_ncer_percentiles_are_kept_as_published(imported, tmp_path):
     imported("ncer", "chr1\t0\t10\t98.6123\nchr1\t10\t20\t99.9\n")
     answer = regscore.open(tmp_path / "db").score("chr1", 1, "A", "G")
@@ -96,7 +110,7 @@ def test_ncer_percentiles_are_kept_as_published(imported, tmp_path):
 def test_rows_without_a_score_or_a_contig_are_counted(imported):
     store = imported("bed", "chr1\t0\t1\t0\nchr1\t1\t2\tNA\nchr9\t0\t1\t0.5\n")
     assert contents(store) == {("chr1", 0): (0, 0)}
-    assert "no score: 1" in imported.stderr and "chr9" in imported.stderr
+    assert "1 with no score" in imported.stderr and "chr9" in imported.stderr
 
 
 def test_grch37s_mitochondrion_is_not_placed_on_hg19s(imported):
@@ -129,8 +143,12 @@ def test_sizes_alone_leave_the_reference_unknown(imported, tmp_path):
             ["chr1\t0\t900\t0.1\nchr2\t0\t1\t0\n", "chr1\t800\t801\t0\n"],
             "both score chr1:801",
         ),
-        ("bed", ["chr1\t0\t5\t0.1\nchr1\t5\t6\t1.0001\n"], "line 2: score 1.0001 is outside 0-1"),
-        ("bed", ["chr1\t0\t5\t0.1\t-0.1\n"], "line 1: transversion -0.1 is outside 0-1"),
+        (
+            "bed",
+            ["chr1\t0\t5\t0.1\nchr1\t5\t6\t1.0001\n"],
+            "line 2: score 1.0001 is outside 0 to 1",
+        ),
+        ("bed", ["chr1\t0\t5\t0.1\t-0.1\n"], "line 1: transversion -0.1 is outside 0 to 1"),
         ("bed", ["chr1\t0\t5\t.\t0.1\n"], "line 1: only one of the two scores"),
         ("bed", ["chr1\t5\t5\t0.1\n"], "line 1: start 5 is not below end 5"),
         ("bed", ["chr1\t-1\t5\t0.1\n"], "line 1"),
@@ -142,17 +160,17 @@ def test_sizes_alone_leave_the_reference_unknown(imported, tmp_path):
             "part1.gz: one score a row, or two",
         ),
         ("bed", ["chr1\t9\t10\t0.9\t0.9\t0.1\t0.2\n"], "the rows have 7 columns"),
-        ("bed", ["chr7\t0\t5\t0.1\n"], "no row has a score on a contig"),
+        ("bed", ["chr7\t0\t5\t0.1\n"], "no row lies on a contig of the genome"),
         ("bed", ["chr1\t0\t5\t0.1\n", ""], "part1.gz: there are no rows"),
         ("ncer", ["chr1\t0\t5\t50\n", "chrom\tstart\tend\tpercentile\n"], "there are no rows"),
         ("finsurf", ["chr1\t0\t5\t0.1\t0.2\t0.3\n"], "the rows have 6 columns"),
-        ("ncer", ["chr1\t0\t5\t100.5\n"], "percentile 100.5 is outside 0-100"),
+        ("ncer", ["chr1\t0\t5\t100.5\n"], "percentile 100.5 is outside 0 to 100"),
         ("remm", ["chr1\t0\t1\t0.5\n"], "the rows have 4 columns"),
         ("remm", ["chr1\t0\t0.5\n"], "position 0 is not 1-based"),
     ],
 )
 def test_faults_are_refused_with_their_place(imported, monkeypatch, layout, texts, message):
-    monkeypatch.setattr(ordering, "WINDOW", 64)
+    monkeypatch.setattr(spans, "WINDOW", 64)
     assert message in imported(layout, *texts, fails=True)
 
 

@@ -13,7 +13,7 @@ STAGES = [
     "sources.parsing",
     "features.annotator",
     "training.for_build",
-    "pipeline.partitions",
+    "pipeline.trained",
     "export",
 ]
 

@@ -13,9 +13,11 @@ from regscore.genome.contigs import to_loci
 from regscore.genome.intervals import Intervals
 from regscore.io import bgzf
 from regscore_builder.formats import sequences
+from regscore_builder.recipe.importing import holds_sequences
 from regscore_builder.recipe.sources import GENE_MODEL_SOURCES
 from regscore_builder.runtime.work import Work
-from regscore_builder.sources import load_genome
+from regscore_builder.sources.files import File
+from regscore_builder.sources.genome import read_genome
 
 FASTA = b">chr1 first > second\nACgt\nRNa\n\n>chr2\nTTGC\n"
 # The same sequences: T, C, A and G are 0 to 3, and bases 5 and 6 of the first are a run of N.
@@ -28,7 +30,9 @@ TWO_BIT = (
 
 
 def sequences_of(path, folder):
-    contigs, reference = load_genome(path, Work(folder / "work"))
+    file = File.at(path, Work(folder / "work"))
+    sizes, fastas = (None, [file]) if holds_sequences(path) else (file, [])
+    contigs, reference = read_genome(sizes, fastas, None, file.work)
     return {
         name: reference.bases(Intervals(to_loci([at], 0), to_loci([at], length))).tobytes().decode()
         for at, (name, length) in enumerate(zip(contigs.names, contigs.lengths, strict=True))

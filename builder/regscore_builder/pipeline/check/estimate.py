@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from regscore_builder.inference import CompiledForest, compile_forest
 from regscore_builder.regions import sample_of
 from regscore_builder.steps.function import run_starts
 
-_TRIAL_CHUNKS = 32
+TRIAL_CHUNKS = 32
 # The exports are not tried. These costs, for a run of equal scores and for a position, are fitted
 # to two builds: a simulated one whose scores change at every base, and one of interval tracks.
 _EXPORT_SECONDS, _EXPORT_BYTES = (0.75e-6, 0.08e-6), (20, 0.35)
@@ -33,10 +34,16 @@ class Estimate:
 def estimate_build(annotator: Annotator, model: Model, regions: Regions) -> Estimate:
     forest = compile_forest(model.trees)
     _trial(annotator, model, forest, regions.slice(0, 1))  # loads the compiled kernels
-    sample = sample_of(regions, _TRIAL_CHUNKS, CHUNK_LENGTH)
+    sample = sample_of(regions, TRIAL_CHUNKS, CHUNK_LENGTH)
     began = time.process_time()
     stored, scores = _trial(annotator, model, forest, sample)
-    seconds = time.process_time() - began
+    return scaled_up(regions, sample, time.process_time() - began, stored, scores)
+
+
+def scaled_up(
+    regions: Regions, sample: Intervals, seconds: float, stored: int, scores: NDArray[Any]
+) -> Estimate:
+    """From a sample's time, its bytes in the store, and a row for each of its arrays of scores."""
     scale = regions.size / sample.size
     runs = scale * min(len(run_starts(scores)) + len(sample), sample.size)
     exports = np.dot([_EXPORT_SECONDS, _EXPORT_BYTES], [runs, regions.size]).tolist()
@@ -56,4 +63,4 @@ def _trial(
     )
     codes = np.ascontiguousarray(np.atleast_2d(encode_scores(scores).T))
     arrays = [*rows, *codes, annotator.inputs.reference.bases(intervals)]
-    return sum(encode_shard(each, CHUNK_LENGTH, _TRIAL_CHUNKS)[1].size for each in arrays), codes
+    return sum(encode_shard(each, CHUNK_LENGTH, TRIAL_CHUNKS)[1].size for each in arrays), codes

@@ -5,10 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from regscore.errors import InputError
+from regscore.genome.assembly import check_assembly
 from regscore_builder.features import prepare_annotator
 from regscore_builder.labels.selection import select_variants
 from regscore_builder.pipeline.check.coverage import Coverage, coverage_of
 from regscore_builder.pipeline.check.estimate import Estimate, estimate_build
+from regscore_builder.pipeline.check.published import try_score
+from regscore_builder.pipeline.published import plan_scored_regions
 from regscore_builder.recipe import Recipe
 from regscore_builder.regions import plan_regions
 from regscore_builder.runtime.work import Work
@@ -52,27 +55,56 @@ def review_recipe(recipe: Recipe, work: Work, workers: Workers) -> Review:
     except InputError as error:  # without the genome's contigs, nothing else can be read
         return Review(review.problems or [error])
 
-    def sound(names: list[str]) -> bool:
-        return all(name in inputs for name in [*names, "genes"])
+    with faults.noting():
+        check_assembly(inputs.contigs, recipe.genome.assembly, recipe.path)
+    try_scoring = _try_published if recipe.score else _try_model
+    try_scoring(recipe, inputs, work, workers, review)
+    training = recipe.training
+    labels = [*training.source_names(), "cytobands"] if training else []
+    is_trained = review.estimate and not recipe.score
+    if labels and _sound(inputs, labels) and not is_trained and not recipe.model.path:
+        with faults.noting():
+            select_variants(recipe, inputs, validate=False)
+    if review.problems:
+        review.estimate = None
+    _warn(recipe, inputs, review.coverage)
+    return review
 
-    regions = None
-    if sound(recipe.regions.source_names()):
+
+def _sound(inputs: Inputs, names: list[str]) -> bool:
+    return all(name in inputs for name in [*names, "genes"])
+
+
+def _try_model(
+    recipe: Recipe, inputs: Inputs, work: Work, workers: Workers, review: Review
+) -> None:
+    faults, regions = Problems(review.problems), None
+    if _sound(inputs, recipe.regions.source_names()):
         with faults.noting():
             regions = plan_regions(recipe, inputs, work).regions()
             review.coverage = coverage_of(recipe, inputs, regions)
-    usable = {name: each for name, each in recipe.features.items() if sound(each.source_names())}
+    features = recipe.features.items()
+    usable = {name: each for name, each in features if _sound(inputs, each.source_names())}
     with faults.noting():
         reduced = recipe.model_copy(update={"features": usable})
         annotator = prepare_annotator(reduced, inputs, work, workers)
-    training = None if recipe.model.path else recipe.training
-    with faults.noting():
         if regions is not None and not review.problems:
             trained = train_for_build(recipe, inputs, annotator, work, workers, report=False)
             review.estimate = estimate_build(annotator, trained.model, regions)
-        elif training and sound([*training.source_names(), "cytobands"]):
-            select_variants(recipe, inputs, validate=False)
-    _warn(recipe, inputs, review.coverage)
-    return review
+
+
+def _try_published(
+    recipe: Recipe, inputs: Inputs, work: Work, workers: Workers, review: Review
+) -> None:
+    if not _sound(inputs, recipe.regions.source_names()):
+        return
+    with Problems(review.problems).noting():
+        plan, reading = plan_scored_regions(recipe, inputs, work, workers)
+        regions = plan.regions()
+        review.coverage = coverage_of(recipe, inputs, regions)
+        if inputs.score:
+            coverage, review.estimate = try_score(recipe, inputs, regions, reading, workers)
+            review.coverage.insert(0, coverage)
 
 
 def _warn(recipe: Recipe, inputs: Inputs, coverage: list[Coverage]) -> None:
