@@ -1,7 +1,6 @@
 """The stages of a build, in order. Each keeps its results in the work folder."""
 
 import logging
-import shutil
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +21,7 @@ from regscore_builder.runtime.work import Work, key_of, work_beside
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.store.release import claim, is_intact, publish
+from regscore_builder.training import copy_report
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def build(
         remove(staged)
         assemble_store(staged, plan, contents)
         if report_folder:
-            shutil.copytree(report_folder, staged / "report")
+            copy_report(report_folder, staged / "report", linked=export)
         if export:
             export_release(staged, workers, work)
         keep_exports(staged, output)

@@ -2,7 +2,6 @@
 
 import random
 
-import pandas as pd
 import pysam
 
 import regscore
@@ -72,7 +71,7 @@ def built(recipe, **options):
 
 def answers(database, snvs):
     """The score of each SNV that has one, and the status of each other."""
-    found = database.lookup(pd.DataFrame(snvs, columns=["chrom", "pos", "ref", "alt"]))
+    found = database.lookup(*zip(*snvs, strict=True))
     return {
         snv: score if status == "scored" else status
         for snv, score, status in zip(snvs, found["score"], found["status"], strict=True)

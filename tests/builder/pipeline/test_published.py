@@ -91,23 +91,9 @@ def test_a_score_for_each_alt_comes_back_exactly(folder, form):
 
 def test_the_compiled_reader_equals_the_table_reader(folder, monkeypatch):
     chance = random.Random(1)
-    numbers = [
-        "-0",
-        "5.",
-        ".5",
-        "007",
-        "0.123456789",
-        "-1.000",
-        "1e-3",
-        "+2",
-        "1.23400000000000000",
-    ]
-    scores = SCORES | {snv: chance.choice(numbers) for snv in chance.sample(sorted(SCORES), 40)}
-    scores = {
-        snv: f"{float(s) / 100:.3f}" if snv not in SCORES or SCORES[snv] == s else s
-        for snv, s in scores.items()
-    }
-    scores = {snv: s for snv, s in scores.items() if abs(float(s)) < 2 or s == "0.123456789"}
+    numbers = ["-0", "1.", ".5", "001", "0.123456789", "-1.000", "1e-3", "+1", "1.2" + "0" * 16]
+    scores = {snv: f"{float(score) / 100:.5f}" for snv, score in SCORES.items()}
+    scores |= {snv: chance.choice(numbers) for snv in chance.sample(sorted(SCORES), 100)}
     (folder / "s.txt").write_text(HEADER + "".join(cadd_rows(scores)))
     monkeypatch.setattr(streams, "BLOCK_BYTES", 4000)
     results, read_plain = [], text.read_plain
