@@ -189,9 +189,8 @@ def test_a_member_of_an_archive_gets_genes_and_exports(folder):
     for snv, found in scored(database, SNVS).items():
         assert 10 < snv[1] <= 30 and found == (0.25 if snv[2] + snv[3] in "AGA CTC" else 0.75)
     assert "ABC" in run("query", folder / "db", "{}:{}:{}:{}".format(*SNVS[40])).stdout
-    assert (
-        "chr1\t10\t30\t0.25\t0.75" in gzip.open(folder / "db/downloads/theirs.bed.gz", "rt").read()
-    )
+    exported = gzip.decompress((folder / "db/downloads/theirs.bed.gz").read_bytes())
+    assert b"chr1\t10\t30\t0.25\t0.75" in exported
 
 
 # The old chr1 maps forward with a gap in each assembly, and the old chr2 maps in reverse.
