@@ -73,13 +73,17 @@ class Signal:
         )
         return sum(int(np.count_nonzero(~np.isnan(self._unlifted(part)))) for part in parts)
 
-    def _unlifted(self, intervals: Intervals, out: Floats | None = None) -> Floats:
-        regions = Regions.of(intervals)
-        out = _missing(regions, out)
+    def blocks(self, regions: Intervals) -> Int64s:
+        """The columns of the index for the blocks that hold any of these bases."""
         index = np.asarray(np.load(self.index, mmap_mode="r"))
         first = np.searchsorted(index[2], regions.starts, "right")
         near = index[:, Intervals(first, np.searchsorted(index[0], regions.ends)).merged().loci()]
-        starts, _, _, offsets, sizes, unpacked = near[:, regions.overlaps(near[0], near[1])]
+        return near[:, regions.overlaps(near[0], near[1])]
+
+    def _unlifted(self, intervals: Intervals, out: Floats | None = None) -> Floats:
+        regions = Regions.of(intervals)
+        out = _missing(regions, out)
+        starts, _, _, offsets, sizes, unpacked = self.blocks(regions)
         for at in range(0, len(starts), _BLOCKS_AT_ONCE):
             part = slice(at, at + _BLOCKS_AT_ONCE)
             sections = read_blocks(self.file, offsets[part], sizes[part], int(unpacked[part].max()))

@@ -41,12 +41,15 @@ def read_plain(
     if not names.str.contains(r"^\w[\w.-]*$").all() or names.is_in(["NA"]).any():
         return None
     starts = places[0, :rows] - ("pos" in columns)
+    ends = places[1, :rows] if "end" in columns else starts + 1
+    if "alt" in columns and "end" in columns and (ends != starts + 1).any():
+        return None
     return pl.DataFrame(
         {
             "line": np.arange(first_line, first_line + rows),
             "chrom": names[np.arange(count).repeat(np.diff(runs[:count, 0], append=rows))],
             "start": starts,
-            "end": places[1, :rows] if "end" in columns else starts + 1,
+            "end": ends,
             **dict(zip(fields, scores[:, :rows], strict=True)),
             **({"ref": alleles[0, :rows], "alt": alleles[1, :rows]} if "alt" in columns else {}),
         }

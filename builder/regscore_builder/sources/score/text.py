@@ -52,7 +52,10 @@ class SpanReader:
 
     def __init__(self, text: ScoreText, contigs: Contigs, scratch: Path) -> None:
         self._text, self._scratch, self._name = text, scratch, text.file.name
-        self._columns = text.rows().plain_columns()
+        unused = () if text.per_alt else ("ref", "alt")
+        self._columns = {
+            k: at for k, at in (text.rows().plain_columns() or {}).items() if k not in unused
+        }
         self._placer = Placer(contigs, self._name, text.source.clip, USE_LIFTOVER)
         self._dropped: Counter[str] = Counter()
         self._tally = Tally()
