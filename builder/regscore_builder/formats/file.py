@@ -5,6 +5,8 @@ from pathlib import Path
 
 from regscore.errors import InputError
 
+NO_ROWS = "there are no rows here. Download the file again"
+
 
 @dataclass(frozen=True)
 class NamedFile:

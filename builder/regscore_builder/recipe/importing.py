@@ -1,6 +1,7 @@
 """The recipe that `regscore import` stands for."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from regscore.errors import InputError
 from regscore.io.streams import open_bytes
 from regscore.io.tables import CHROM, END, POS_NAMES, START, Column, Table, open_table
 from regscore.io.tables.columns import with_mapped
+from regscore_builder.formats.file import NO_ROWS
 from regscore_builder.recipe.document import Recipe
 
 _SPAN = {"chrom": CHROM, "start": START, "end": END}
@@ -94,17 +96,23 @@ def _column_numbers(path: Path, format: str, mapped: Mapping[str, str]) -> dict[
     with open_table(path) as table:
         row = table.typical_row
         if not row:
-            raise InputError("there are no rows here. Download the file again", path)
+            raise InputError(NO_ROWS, path)
         layout = _LAYOUTS[format]
         if format == "bed" and _has_both_classes(table, mapped):
             layout = _BED_BY_CLASS
         columns = with_mapped(layout.columns, mapped)
-        if not mapped and not table.named_layout(columns):
+        places = {field: column for field, column in columns.items() if column.kind != "number"}
+        if any(column.names for column in places.values()) and table.named_layout(places):
+            # There is a header, so a column that it does not name is not the one meant.
+            columns = {k: replace(c, number=None) if c.names else c for k, c in columns.items()}
+        elif not mapped:
             extra = not layout.least_width and "".join(row[len(columns) :]).strip()
             if extra or len(row) < (layout.least_width or len(columns)):
                 message = f"the rows have {len(row)} columns, but --format {format} has"
                 raise InputError(f"{message} {layout.needs}. {_ADVICE}", path)
         found = table.layout(columns, _ADVICE)
+        if not table.first_rows(found):
+            raise InputError(NO_ROWS, path)
     return {field: index + 1 for field, index in found.indices.items()}
 
 

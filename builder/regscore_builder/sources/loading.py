@@ -154,7 +154,7 @@ class _Loader:
 
     def _chain(self, source: Source) -> Chain | None:
         file = self.located.file(source.liftover)
-        return file and Chain.load(file, self.inputs.contigs, self.work)
+        return Chain.load(file, self.inputs.contigs, self.work) if file else None
 
     def _members(self, source: Source, files: list[File]) -> list[File]:
         if patterns := expand_braces(source.member):

@@ -33,7 +33,7 @@ def review(
         for field, value in tally.near[:1]:
             raise InputError(
                 f"'where' of source '{name}' would drop the rows with {field} = {value!r}, which "
-                "is all but one of its values. Add that spelling to it, or correct the file",
+                "differs from a value that it keeps only in spelling. Add it, or correct the file",
                 file,
             )
     lost = total.lost_share

@@ -195,7 +195,7 @@ def test_archive_members(tmp_path, name):
         ),
         ("chr2|50000|50001|a|1\n", {"clip": True}, AssemblyError, "beyond"),
         ("2L|1|2|a|1\n", {}, InputError, "it has 2L, and the genome chr1"),
-        ("chr1|1|2|a|1\n", {"where": {"name": "A"}}, InputError, "1 filtered out"),
+        ("chr1|1|2|a|1\n", {"where": {"name": "b"}}, InputError, "1 filtered out"),
         ("chr1|1|2|a|.\n", {}, InputError, "has a value for 'score'"),
         ("chr1|1|2|0.5\n", {}, InputError, "score should be column 5.*'columns'"),
         ("", {}, InputError, "no rows"),
@@ -211,7 +211,7 @@ def test_one_misnamed_file_among_several_is_refused(tmp_path):
     write(tmp_path / "a.bed", "chr1|1|2\n")
     write(tmp_path / "b.bed", "chrY|1|2\n")
     inputs = load_source(tmp_path, {"path": "*.bed"})
-    assert inputs.notes == ["s: kept 1 rows; dropped 1 on other contigs"]
+    assert inputs.notes == ["s: kept 1 rows; dropped 1 on other contigs (chrY)"]
     write(tmp_path / "b.bed", "I|1|2\nII|1|2\n")
     with pytest.raises(InputError, match=r"b\.bed: no row lies on a contig"):
         load_source(tmp_path, {"path": "*.bed"})

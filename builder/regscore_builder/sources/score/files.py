@@ -9,6 +9,7 @@ from regscore.errors import AssemblyError, InputError
 from regscore.genome.assembly import same_assembly
 from regscore.io.tables import open_table
 from regscore.io.urls import public_name
+from regscore_builder.formats.file import NO_ROWS
 from regscore_builder.formats.tabix_index import INDEX_SUFFIXES, read_index
 from regscore_builder.recipe import Recipe
 from regscore_builder.runtime.work import Work, key_of
@@ -18,7 +19,7 @@ from regscore_builder.sources.files import File, cached_from
 from regscore_builder.sources.liftover import USE_LIFTOVER
 from regscore_builder.sources.rows import format_of
 from regscore_builder.sources.score.indexed import IndexedTable
-from regscore_builder.sources.score.text import NO_ROWS, ScoreText
+from regscore_builder.sources.score.text import ScoreText
 from regscore_builder.sources.uses import read_in_parts
 
 # As regscore's own exports and CADD's tables state it.

@@ -12,6 +12,7 @@ from regscore.genome.contigs import Contigs, contig_of, to_loci
 from regscore.genome.intervals import Intervals, merge_openings
 from regscore.io import bgzf
 from regscore.io.tables.reader import HEAD_ROWS
+from regscore_builder.formats.file import NO_ROWS
 from regscore_builder.formats.tabix import BLOCK_BITS
 from regscore_builder.formats.tabix_index import TabixIndex
 from regscore_builder.sources import downloads
@@ -35,7 +36,7 @@ class IndexedTable:
     def head(self, index: TabixIndex) -> bytes:
         """The header and the first rows. Refuses an index that ends elsewhere than the table."""
         if not len(index.chunks):
-            raise InputError("there are no rows here. Download the file again", self.name)
+            raise InputError(NO_ROWS, self.name)
         first, last = int(index.chunks.starts.argmin()), int(index.chunks.ends.max())
         tail = self._read(last >> BLOCK_BITS, (last >> BLOCK_BITS) + 3 * _BLOCK_BYTES)
         rest = b"".join(self._blocks(tail))[last % _BLOCK_BYTES :]

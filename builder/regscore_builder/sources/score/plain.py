@@ -78,7 +78,7 @@ def _scan(
                 at += negative
                 digits, point, whole = 0, -1, 0
                 while True:
-                    digit = np.int64(text[np.uint64(at)]) - _ZERO
+                    digit = int(np.int64(text[np.uint64(at)])) - _ZERO
                     if 0 <= digit <= 9:
                         whole, digits = 10 * whole + digit, digits + 1
                     elif digit == _POINT - _ZERO and point < 0 and role >= _SCORE:

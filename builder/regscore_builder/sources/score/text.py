@@ -15,17 +15,16 @@ from regscore.io.placing import Placer
 from regscore.io.streams import open_bytes, read_blocks
 from regscore.io.tables import refuse_rows
 from regscore.io.tables.reader import HEAD_ROWS
+from regscore_builder.formats.file import NO_ROWS
 from regscore_builder.recipe.score import Score
 from regscore_builder.recipe.sources import Format, Source
 from regscore_builder.sources.files import File
 from regscore_builder.sources.liftover import USE_LIFTOVER
-from regscore_builder.sources.rows import Rows
+from regscore_builder.sources.rows import Role, Rows
 from regscore_builder.sources.score.plain import read_plain
 from regscore_builder.sources.score.spans import Spans, spans_of_alleles
 from regscore_builder.sources.tally import Tally
 from regscore_builder.sources.variants import split_alleles
-
-NO_ROWS = "there are no rows here. Download the file again"
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class ScoreText:
         return list(self.score.fields.values())
 
     def rows(self) -> Rows:
-        role = "variants" if self.per_alt else "signal"
+        role: Role = "variants" if self.per_alt else "signal"
         return Rows(self.file, self.source, self.format, role, dict.fromkeys(self.fields, "number"))
 
 
@@ -172,8 +171,10 @@ class SpanReader:
             message = "only one of the two scores is given. Give both, or remove the row"
             lacking = pl.any_horizontal(each.is_null() for each in values)
             refuse_rows(rows := scored, lacking, message, self._name)
-        for array, field in score.fields.items() if score.allowed else ():
-            low, high = score.allowed or ()
+        if not score.allowed:
+            return rows
+        low, high = score.allowed
+        for array, field in score.fields.items():
             name = "percentile" if score.percentiles else array
             message = f"{name} {{value}} is outside {low:g} to {high:g}. Is it the right column?"
             outside = ~rows[field].is_between(low, high)

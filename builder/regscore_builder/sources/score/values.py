@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numba
@@ -128,9 +129,10 @@ class ScoreValues:
         return values, refs
 
     def _spans_near(self, intervals: Intervals) -> Iterator[tuple[str, Spans]]:
-        for at in np.flatnonzero(intervals.overlaps(self.extents.starts, self.extents.ends)):
-            for spans in self.blocks[at].near(intervals):
-                yield self.blocks[at].name, spans
+        is_near = intervals.overlaps(self.extents.starts, self.extents.ends)
+        for blocks in compress(self.blocks, is_near):
+            for spans in blocks.near(intervals):
+                yield blocks.name, spans
 
     def _add_signal(self, signal: Signal, regions: Regions, values: NDArray[Any]) -> None:
         more = signal.values(regions)
