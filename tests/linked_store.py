@@ -35,7 +35,8 @@ ELEMENTS = [
 CODING = (2_400, 2_500)
 
 
-def linked_store(folder, seed=0, published=False):
+def linked_store(folder, seed=0, published=False, **about):
+    """`about` are fields of the description, in place of the usual ones."""
     random = np.random.default_rng(seed)
     contigs = Contigs(list(LENGTHS), list(LENGTHS.values()))
     genome = {name: "".join(random.choice(list("ACGT"), size)) for name, size in LENGTHS.items()}
@@ -70,10 +71,10 @@ def linked_store(folder, seed=0, published=False):
         strands = {"strand": np.ones(len(GENES), np.int8)}
         writer.add_table("genes", _columns(GENES, "name id contig start end") | strands)
         provenance = Provenance(command="import", versions={})
-        about = DatabaseInfo(
-            name="linked", assembly="GRCh37", reference_complete=True, provenance=provenance
+        usual = {"name": "linked", "assembly": "GRCh37", "reference_complete": True}
+        writer.finish(
+            DatabaseInfo(**usual | about, provenance=provenance), contigs, regions, coding
         )
-        writer.finish(about, contigs, regions, coding)
 
     pooled = np.sort(codes.ravel())
     percentiles = 100 * np.searchsorted(pooled, codes) / len(pooled)

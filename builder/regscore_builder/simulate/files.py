@@ -31,6 +31,8 @@ class Simulation:
     patient_genes: Path
     planted: str  # the patient's causal variant, as chr1:1001:A:G; its VCF ID is "planted"
     planted_gene: str
+    family: Path  # the patient with her parents, neither of whom has the planted variant
+    pedigree: Path
 
 
 def simulate(
@@ -80,6 +82,8 @@ def simulate(
         folder / "patient_genes.txt",
         "{CHROM}:{POS}:{REF}:{ALT}".format_map(planted),
         planted["gene"],
+        folder / "family.vcf.gz",
+        folder / "family.ped",
     )
 
 

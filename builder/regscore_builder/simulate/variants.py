@@ -38,6 +38,11 @@ _PATIENT_FIELDS = """\
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
 ##FORMAT=<ID=DP,Number=1,Type=Integer,Description="Read depth">
 """
+_PEDIGREE = [
+    "SIM\tPATIENT\tFATHER\tMOTHER\t2\t2",
+    "SIM\tFATHER\t0\t0\t1\t1",
+    "SIM\tMOTHER\t0\t0\t2\t1",
+]
 
 
 def _text(letters: NDArray[np.uint8]) -> pl.Series:
@@ -156,26 +161,43 @@ def _common_sites(chromosome: Chromosome, count: int) -> Integers:
 
 
 def write_patient(folder: Path, genome: Genome) -> None:
-    """Writes the patient's variants, and a gene panel that holds the planted variant's target."""
+    """Writes the patient alone and with her parents, and a panel with the planted variant's gene."""
     planted = planted_variant(genome)
     causal = planted.drop("gene").with_columns(
         QUAL=pl.lit("812.4"), FORMAT=pl.lit("GT:DP"), PATIENT=pl.lit("0/1:34")
     )
-    frames = (
+    frames = [
         pl.concat([_background(chromosome), causal.filter(CHROM=chromosome.name)])
         .unique("POS", keep="last")
         .sort("POS")
         for chromosome in genome
-    )
-    write_rows(
-        folder / "patient.vcf.gz", frames, _vcf_header(genome, _PATIENT_FIELDS, "\tFORMAT\tPATIENT")
-    )
+    ]
+    samples = "\tFORMAT\tPATIENT"
+    write_rows(folder / "patient.vcf.gz", frames, _vcf_header(genome, _PATIENT_FIELDS, samples))
+    header = _vcf_header(genome, _PATIENT_FIELDS, f"{samples}\tFATHER\tMOTHER")
+    write_rows(folder / "family.vcf.gz", map(_with_parents, genome, frames), header)
+    write_lines(folder / "family.ped", _PEDIGREE)
 
     first, *_, last = genome
     genes = last.gene_numbers.stop - 1
     others = 1 + first.rng("panel").choice(genes, min(9, genes // 3), replace=False)
     panel = {planted["gene"].item(), *(f"SIM{number}" for number in others)}
     write_lines(folder / "patient_genes.txt", sorted(panel))
+
+
+def _with_parents(chromosome: Chromosome, frame: pl.DataFrame) -> pl.DataFrame:
+    """Each parent has one of the patient's alleles and one by chance. The planted one is new."""
+    rng, count = chromosome.rng("parents"), frame.height
+    alleles = np.array([frame["PATIENT"].str.slice(at, 1).cast(pl.Int64) for at in (0, 2)])
+    passed_on = rng.permuted(alleles, axis=0) * (frame["ID"] != "planted").to_numpy()
+    frequency = frame["INFO"].str.extract(r"AF=([^,]+)").cast(pl.Float64).fill_null(0).to_numpy()
+    for name, allele in zip(("FATHER", "MOTHER"), passed_on, strict=True):
+        low, high = map(pl.Series, np.sort([allele, rng.random(count) < frequency], axis=0))
+        has_one_copy = (name, chromosome.name) == ("FATHER", "chrX")
+        genotype = pl.Series(allele) if has_one_copy else pl.format("{}/{}", low, high)
+        call = pl.format("{}:{}", genotype, pl.Series(rng.poisson(32, count)))
+        frame = frame.with_columns(call.alias(name))
+    return frame
 
 
 def _background(chromosome: Chromosome) -> pl.DataFrame:

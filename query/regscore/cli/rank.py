@@ -19,7 +19,11 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
             type=click.FloatRange(0, 1),
             help="Drop ALTs whose --frequency-field is above this.  [default: 0.01]",
         ),
-        click.option("--frequency-field", metavar="NAME", help="A per-ALT frequency in INFO."),
+        click.option(
+            "--frequency-field",
+            metavar="NAME",
+            help="A population's frequency in INFO, in CSQ or ANN, or in a table's column.",
+        ),
         click.option("--keep-failed", is_flag=True, help="Keep records that failed FILTER."),
         click.option("--sample", metavar="NAME", help="Whose ALTs to rank, if there are several."),
     ):
@@ -29,7 +33,7 @@ def filter_options(function: Callable[..., None]) -> Callable[..., None]:
 
 def given_filters(values: dict[str, Any]) -> dict[str, Any]:
     if values["max_frequency"] is not None and not values["frequency_field"]:
-        raise click.UsageError("--max-frequency needs --frequency-field, the INFO field to compare")
+        raise click.UsageError("--max-frequency needs --frequency-field, the field to compare")
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -40,12 +44,29 @@ def given_filters(values: dict[str, Any]) -> dict[str, Any]:
     "-o",
     "--output",
     type=options.OUTPUT_FILE,
-    help="A .tsv, .json or .html; TSV to stdout by default.",
+    help="A .tsv, .csv, .parquet, .json or .html; TSV to stdout by default.",
 )
-@click.option("--format", type=click.Choice(["tsv", "json", "html"]), help="Overrules the suffix.")
+@click.option(
+    "--format",
+    type=click.Choice(["tsv", "csv", "parquet", "json", "html"]),
+    help="For stdout, or a name that says none.",
+)
 @click.option("--genes", type=options.INPUT_FILE, help="Rank only what is linked to these genes.")
 @options.hgnc
 @filter_options
+@click.option("--ped", type=options.INPUT_FILE, help="The family, whose affected child is ranked.")
+@click.option(
+    "--inheritance",
+    metavar="KIND,...",
+    multiple=True,
+    help="Keep only de_novo, homozygous, hemizygous, compound, inherited or unknown.",
+)
+@click.option(
+    "--min-parent-dp",
+    type=click.IntRange(0),
+    help="The depth that a parent needs to be taken to lack an ALT.  [default: 10]",
+)
+@click.option("--min-parent-gq", type=click.IntRange(0), help="The same for GQ.  [default: 20]")
 @click.option(
     "--near-distance",
     type=click.IntRange(0, 1 << 32),
@@ -62,6 +83,8 @@ def given_filters(values: dict[str, Any]) -> dict[str, Any]:
     type=click.IntRange(0, 1000),
     help="How many of a report's best rows get a profile.  [default: 50]",
 )
+@options.beside
+@options.columns
 @options.assembly
 def command(
     database: str,
@@ -70,6 +93,9 @@ def command(
     format: str | None,
     genes: Path | None,
     hgnc: Path | None,
+    ped: Path | None,
+    beside: tuple[str, ...],
+    columns: dict[str, str] | None,
     top: int | None,
     profiles: int | None,
     assembly: str | None,
@@ -82,27 +108,45 @@ def command(
     from regscore.database import Database
     from regscore.genes import resolve_genes
     from regscore.genes.names import read_gene_list
+    from regscore.io.formats import format_of
     from regscore.io.results import result_stream
-    from regscore.rank import Filters, rank_variants
+    from regscore.rank import Filters, rank_variants, read_pedigree
+    from regscore.rank.filters import kinds_in
     from regscore.rank.report import PROFILES, REPORT_ROWS
-    from regscore.rank.write import format_of, render
+    from regscore.rank.wording import notes_of
+    from regscore.rank.write import FORMATS, render
 
-    chosen, format = Filters(**given_filters(filters)), format or format_of(output)
+    filters["inheritance"] = kinds_in(",".join(filters["inheritance"]))
+    chosen, format = Filters(**given_filters(filters)), format_of(output, FORMATS, format)
     if format == "html":
         top = min(top or REPORT_ROWS, REPORT_ROWS)
     db = Database(database)
     panel = resolve_genes(db.store, read_gene_list(genes), hgnc) if genes else None
     given, name = (sys.stdin.buffer, "stdin") if source == "-" else (source, source)
-    with result_stream(output, filter(None, [Path(source), genes, hgnc])) as stream:
-        ranking = rank_variants(db, given, panel, chosen, top=top, assembly=assembly, name=name)
+    with result_stream(output, filter(None, [Path(source), genes, hgnc, ped])) as stream:
+        ranking = rank_variants(
+            db,
+            given,
+            panel,
+            chosen,
+            pedigree=read_pedigree(ped) if ped else None,
+            beside=beside,
+            top=top,
+            assembly=assembly,
+            columns=columns,
+            name=name,
+        )
         stream.writelines(render(ranking, format, PROFILES if profiles is None else profiles))
 
     log = logging.getLogger(__name__)
-    log.info(f"{ranking.name} against {db.store.about.title}")
+    title, *notes = notes_of(ranking)
+    log.info(title)
     for _, label, count in ranking.summary():
         log.info(f"{count:>12,}  {label}")
     if panel:
-        where = " (shown in HTML and JSON)" * (format == "tsv")
+        where = " (shown in HTML and JSON)" * (format not in ("html", "json"))
         log.info(f"{ranking.counts['nearby']:>12,}  High-scoring and near, but not linked{where}")
-        for message in panel.messages():
-            log.warning(message)
+    for note in notes:
+        log.info(note)
+    for message in panel.messages() if panel else ():
+        log.warning(message)

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 import click
@@ -18,15 +19,31 @@ from regscore.cli import options
     show_default=True,
     help="The address to listen on. The server has no login and no TLS.",
 )
+@click.option(
+    "--allow-host",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="A name by which a proxy reaches a server on loopback, which answers to no other.",
+)
 @options.hgnc
-def command(database: str, port: int, host: str, hgnc: Path | None) -> None:
+@options.beside
+def command(
+    database: str,
+    port: int,
+    host: str,
+    names: tuple[str, ...],
+    hgnc: Path | None,
+    beside: tuple[str, ...],
+) -> None:
     """Serve the hub and downloads, a JSON API, and a page that ranks a VCF."""
     from regscore.database import Database
     from regscore.serve.app import listen, make_app, make_server
 
     db = Database(database)
-    server = make_server(make_app(db, hgnc))
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
+        is_private = ip_address(listener.getsockname()[0]).is_loopback
+        server = make_server(make_app(db, hgnc, beside, (host, *names) if is_private else None))
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         logging.getLogger(__name__).info(f"Serving {db.store.about.name} at {address} until Ctrl-C")
         server.run([listener])

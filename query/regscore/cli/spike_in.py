@@ -23,6 +23,7 @@ from regscore.cli.rank import filter_options, given_filters
 )
 @options.hgnc
 @filter_options
+@options.columns
 @options.assembly
 @options.as_json
 @options.output_file
@@ -33,6 +34,7 @@ def command(
     genes: Path | None,
     training_genes: Path | None,
     hgnc: Path | None,
+    columns: dict[str, str] | None,
     assembly: str | None,
     as_json: bool,
     output: Path | None,
@@ -45,16 +47,17 @@ def command(
     background.
     """
     from regscore.genes.names import read_gene_list
-    from regscore.io.results import json_rows, result_stream
-    from regscore.io.tsv import frame_tsv
+    from regscore.io.formats import format_of
+    from regscore.io.results import json_rows, result_stream, table_parts
     from regscore.rank import Filters
     from regscore.rank.spike_in import spike_in, summarise
     from regscore.store import Store
 
+    format, store = format_of(output, chosen="json" if as_json else None), Store(database)
     inputs = filter(None, [variants, background, genes, training_genes, hgnc])
     with result_stream(output, inputs) as stream:
         results, panel = spike_in(
-            Store(database),
+            store,
             variants,
             background,
             read_gene_list(genes) if genes else [],
@@ -62,13 +65,14 @@ def command(
             training_genes=read_gene_list(training_genes) if training_genes else None,
             hgnc=hgnc,
             assembly=assembly,
+            columns=columns,
         )
         summary = summarise(results)
-        if as_json:
+        if format == "json":
             head = json.dumps(summary).encode()
             stream.write(b'{"summary": %s,\n"variants": [%s]}\n' % (head, json_rows(results)))
         else:
-            stream.write(frame_tsv(results))
+            stream.writelines(table_parts([results], format, {"score": store.scale.decimals}))
 
     log = logging.getLogger(__name__)
     log.info(" " * 22 + "".join(f"{group:>13}" for group in summary))

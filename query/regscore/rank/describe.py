@@ -12,7 +12,7 @@ from regscore.genome.contigs import contig_of, position_of, ucsc_name
 from regscore.genome.gene_names import GENE_SEPARATOR, split_genes
 from regscore.genome.intervals import Int64s, Intervals
 from regscore.lookup.alleles import Scores
-from regscore.lookup.rows import VARIANT_COLUMNS, answer_frame
+from regscore.lookup.rows import VARIANT_COLUMNS, answer_frame, variant_columns
 from regscore.rank.candidates import scores_of
 from regscore.store import Store
 
@@ -37,13 +37,14 @@ def describe(store: Store, candidates: pl.DataFrame, *carried: str) -> pl.DataFr
             *_elements(store, scores),
             ucsc=_browser_links(store, scores),
         )
-        parts.append(part.select("place", "rank", *VARIANT_COLUMNS, *own, *carried))
+        evidence = variant_columns(store)[len(VARIANT_COLUMNS) :]
+        parts.append(part.select("place", "rank", *VARIANT_COLUMNS, *own, *carried, *evidence))
     return pl.concat(parts).sort("place").drop("place")
 
 
 def _elements(store: Store, scores: Scores) -> list[pl.Series]:
     """The element of the base that gave the score, and the links of the allele's whole span."""
-    if "element" not in store or not len(scores.locus):
+    if "element" not in store or not np.any(scores.locus >= 0):
         nothing = pl.repeat(None, len(scores.locus), dtype=pl.String, eager=True)
         return [nothing.alias(name) for name in _ELEMENT_COLUMNS]
     # Whole regions are read, since an element may reach to either end of its own.
@@ -85,14 +86,14 @@ def _joined_links(elements: set[tuple[str, str]]) -> str:
 
 
 def _browser_links(store: Store, scores: Scores) -> pl.Series:
-    contig = contig_of(scores.locus)
+    contig = contig_of(scores.ends)
     distinct, which = np.unique(contig, return_inverse=True)
     page = (
         f"https://genome.ucsc.edu/cgi-bin/hgTracks?db={quote(ucsc_assembly(store.about.assembly))}"
     )
     names = (quote(ucsc_name(store.contigs.names[index]), safe="") for index in distinct)
     prefixes = pl.Series([f"{page}&position={name}" for name in names], dtype=pl.String)
-    origin = scores.locus - position_of(scores.locus)
+    origin = scores.ends - position_of(scores.ends)
     starts = np.maximum(scores.starts - origin - _BROWSER_FLANK, 0)
     ends = np.minimum(scores.ends - origin + _BROWSER_FLANK, store.contigs.lengths[contig])
     return _range_text(prefixes.gather(which), starts, ends)

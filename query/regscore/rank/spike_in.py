@@ -72,13 +72,14 @@ def spike_in(
     training_genes: list[str] | None = None,
     hgnc: Path | None = None,
     assembly: str | None = None,
+    columns: dict[str, str] | None = None,
 ) -> tuple[pl.DataFrame, Panel]:
     """A row for each known ALT, seeded alone, and all the disease genes.
 
     A variant's own genes are those in its table's gene column, or else the listed genes that it
     is linked to.
     """
-    known = _read_known(store, variants, assembly)
+    known = _read_known(store, variants, assembly, columns)
     own_names = [re.findall(r"[^\s,;|]+", text or "") for text in known["given"]]
     names = [*genes, *(name for some in own_names for name in some)]
     index = GeneIndex(store, hgnc) if names or training_genes else None
@@ -118,23 +119,26 @@ def spike_in(
     return shown.hstack(pl.DataFrame(rows, _RESULT)), panel
 
 
-def _read_known(store: Store, path: Path, assembly: str | None) -> pl.DataFrame:
+def _read_known(
+    store: Store, path: Path, assembly: str | None, columns: dict[str, str] | None
+) -> pl.DataFrame:
     def rows_of(batch: Batch) -> pl.DataFrame:
-        table, sites, scores = batch.records.block.table, batch.variants.site, batch.scores
-        titles = {} if table is None else {re.sub(r"\W", "_", t.lower()): t for t in table.columns}
-        title = next((titles[name] for name in GENE_NAMES if name in titles), None)
+        sites, scores = batch.variants.site, batch.scores
+        given = batch.records.cells(title) if title else None
         scored = scores.offset >= 0
         percentiles = np.full(len(sites), np.nan)
         percentiles[scored] = store.percentiles(scores.code[scored], scores.offset[scored])
         return batch.frame().with_columns(
             id=batch.records.column(ID, sites).replace(".", None),
-            given=table[title].gather(sites) if table is not None and title else None,
+            given=None if given is None else given.gather(sites),
             starts=scores.starts,
             ends=scores.ends,
             base_percentile=percentiles,
         )
 
-    with open_variants(path) as file:
+    with open_variants(path, columns=columns) as file:
+        titles = {re.sub(r"\W", "_", title.lower()): title for title in file.titles}
+        title = next((titles[name] for name in GENE_NAMES if name in titles), None)
         frames = [frame for frame in score_file(store, file, rows_of, assembly) if frame.height]
     if not frames:
         raise InputError("there are no variants here", path)

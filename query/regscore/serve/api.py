@@ -1,32 +1,32 @@
 """The JSON API: each route is one call of what the commands use."""
 
 import io
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import cache
 from itertools import chain
-from pathlib import Path
 from typing import IO, Annotated, Any
 
-import anyio
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
-from regscore.database import Database
-from regscore.errors import LimitError
+from regscore.errors import InputError, LimitError
 from regscore.explain import explain
 from regscore.explain.profile import profile_svg
-from regscore.genes.names import GeneIndex, read_gene_list
+from regscore.genes.names import read_gene_list
+from regscore.genome.intervals import Intervals
 from regscore.inspect.info import describe
 from regscore.io.results import json_array, json_rows
 from regscore.io.streams import open_bytes
 from regscore.lookup.columns import score_columns
 from regscore.lookup.regions import region_frames
 from regscore.lookup.targets import intervals_of, parse_target, parse_variant
-from regscore.rank import Filters, rank_variants
-from regscore.rank.report import PROFILES, REPORT_ROWS
+from regscore.rank import rank_variants, read_pedigree
+from regscore.rank.report import REPORT_ROWS, report_html
 from regscore.rank.write import ROWS_IN_A_PART, render
 from regscore.serve.bodies import with_body
 from regscore.serve.schemas import Allele, Alleles, Answer, RankOptions, body_of, parse_json
+from regscore.serve.service import Service
+from regscore.store import Store
 
 # A genome's VCF has about 5 million variants: 1 GB of text, and 200 MB as gzip.
 MAX_UPLOAD_BYTES = 4 << 30
@@ -35,25 +35,18 @@ MAX_BATCH_VARIANTS = 6_000_000
 MAX_BATCH_BYTES = 256 << 20
 MAX_REGION_POSITIONS = 10_000_000  # four times the longest human gene
 MAX_SMALL_BODY_BYTES = 16 << 20
-LONG_JOBS = 4
 
-_SHORT_BATCH_BYTES = 1 << 20
-_HTML = "text/html; charset=utf-8"
-_MEDIA_TYPES = {
+NOT_CACHED = {"Cache-Control": "no-store"}
+MEDIA_TYPES = {
     "json": "application/json",
     "tsv": "text/tab-separated-values; charset=utf-8",
-    "html": _HTML,
-    "page": _HTML,
+    "html": "text/html; charset=utf-8",
 }
 
 
-def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
-    router, store = APIRouter(prefix="/api"), db.store
-    # Long jobs have threads of their own, so they cannot use up those of the look-ups.
-    long_jobs = anyio.CapacityLimiter(LONG_JOBS)
-    gene_index = cache(lambda: GeneIndex(store, hgnc))
-    if hgnc:
-        gene_index()  # a bad table should stop the server from starting
+def api_routes(service: Service) -> APIRouter:
+    router, db, beside = APIRouter(prefix="/api"), service.db, service.beside
+    store, long_jobs = db.store, service.long_jobs
 
     @router.get("/info")
     @cache
@@ -64,7 +57,7 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
     @router.get("/variant", response_model=Answer)
     def variant(variant: Annotated[str, Query(examples=["chr1:1001:A:G"])]) -> dict[str, Any]:
         """The score and status of one allele."""
-        return db.score(*parse_variant(variant)).row()
+        return service.answer(parse_variant(variant))
 
     @router.post("/variants", response_model=list[Answer], openapi_extra=body_of(Alleles))
     async def variants(request: Request) -> Response:
@@ -73,12 +66,12 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
         def answer(body: IO[bytes]) -> Response:
             given = parse_json(Alleles, body)
             _refuse_over(MAX_BATCH_VARIANTS, len(given.pos), "variants")
-            frame = score_columns(store, given.chrom, given.pos, given.ref, given.alt, given.end)
+            columns = given.chrom, given.pos, given.ref, given.alt, given.end
+            frame = score_columns(store, *columns, beside=beside)
             parts = json_array(map(json_rows, frame.iter_slices(ROWS_IN_A_PART)))
             return StreamingResponse(parts, media_type="application/json")
 
-        is_short = 0 < int(request.headers.get("content-length", 0)) <= _SHORT_BATCH_BYTES
-        return await with_body(request, MAX_BATCH_BYTES, answer, None if is_short else long_jobs)
+        return await with_body(request, MAX_BATCH_BYTES, answer, long_jobs, is_quick=True)
 
     @router.get("/region")
     def region(
@@ -86,9 +79,8 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
     ) -> Response:
         """Every scored position of a range (1-based, inclusive), a contig or a gene."""
         intervals = intervals_of(store, parse_target(region))
-        scored = intervals.intersect(store.regions_near(intervals.starts, intervals.ends))
-        _refuse_over(MAX_REGION_POSITIONS, scored.size, "scored positions")
-        frames = region_frames(store, intervals, features)
+        scored_within(store, intervals)
+        frames = region_frames(store, intervals, features, others=beside.stores)
         # The first frame is made now, while a fault can still change the status.
         parts = map(json_rows, chain([next(frames)], frames))
         return StreamingResponse(json_array(parts), media_type="application/json")
@@ -105,7 +97,7 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
         def draw(body: IO[bytes]) -> str:
             return profile_svg(explain(db, **parse_json(Allele, body).model_dump()))
 
-        drawing = await with_body(request, MAX_SMALL_BODY_BYTES, draw)
+        drawing = await with_body(request, MAX_SMALL_BODY_BYTES, draw, long_jobs, is_quick=True)
         return Response(drawing, media_type="image/svg+xml")
 
     @router.post("/genes", openapi_extra=body_of(None))
@@ -113,42 +105,57 @@ def api_routes(db: Database, hgnc: Path | None) -> APIRouter:
         """The names in a gene list or spreadsheet, and what the database makes of them."""
 
         def resolve(body: IO[bytes]) -> dict[str, Any]:
-            with open_bytes(body, name) as unpacked:
-                text = unpacked.read(MAX_SMALL_BODY_BYTES + 1)
-            _refuse_over(MAX_SMALL_BODY_BYTES, len(text), "bytes of gene names")
-            names = read_gene_list(io.BytesIO(text), name)
-            return {"names": names, **asdict(gene_index().resolve(names))}
+            names = _gene_names(body, name)
+            return {"names": names, **asdict(service.genes.resolve(names))}
 
-        return await with_body(request, MAX_SMALL_BODY_BYTES, resolve)
+        return await with_body(request, MAX_SMALL_BODY_BYTES, resolve, long_jobs, is_quick=True)
 
     @router.post("/rank", response_class=Response, openapi_extra=body_of(None))
     async def rank(request: Request, options: Annotated[RankOptions, Query()]) -> Response:
         """Rank the VCF, BCF or list that is the request's body, plain or gzipped."""
-        is_report = _MEDIA_TYPES[options.format] == _HTML
+        filters, format = options.filters(), options.format
+        _refuse_over(MAX_SMALL_BODY_BYTES, options.gene_bytes, "bytes of gene names")
+        if options.gene_bytes and options.genes.strip():
+            raise InputError("give genes or gene_bytes, not both")
 
         def answer(body: IO[bytes]) -> Response:
-            panel = None
-            if options.genes.strip():
-                names = read_gene_list(io.BytesIO(options.genes.encode()), "genes")
-                panel = gene_index().resolve(names)
+            listing = body.read(options.gene_bytes) or options.genes.strip().encode()
+            names = _gene_names(io.BytesIO(listing), "genes") if listing else None
+            ped = io.BytesIO(options.ped.encode()) if options.ped else None
             ranking = rank_variants(
                 db,
                 body,
-                panel,
-                Filters(**options.model_dump(include={field.name for field in fields(Filters)})),
-                top=REPORT_ROWS if is_report and options.top is None else options.top,
+                None if names is None else service.genes.resolve(names),
+                filters,
+                pedigree=ped and read_pedigree(ped, "the PED file"),
+                beside=beside.stores,
+                top=REPORT_ROWS if format == "html" and options.top is None else options.top,
                 assembly=options.assembly,
                 name=options.name,
                 max_bytes=MAX_UNPACKED_BYTES,
             )
-            profiles = None if options.format == "page" else PROFILES
-            parts = render(ranking, "html" if is_report else options.format, profiles)
-            headers = {"Cache-Control": "no-store"}
-            return StreamingResponse(parts, 200, headers, _MEDIA_TYPES[options.format])
+            if format == "page":
+                headers = NOT_CACHED | {"Ranking": service.shelf.put(ranking)}
+                return HTMLResponse(report_html(ranking, None), headers=headers)
+            return StreamingResponse(render(ranking, format), 200, NOT_CACHED, MEDIA_TYPES[format])
 
         return await with_body(request, MAX_UPLOAD_BYTES, answer, long_jobs)
 
     return router
+
+
+def scored_within(store: Store, intervals: Intervals) -> Intervals:
+    """The scored parts of the intervals, unless they are too many for one answer."""
+    scored = intervals.intersect(store.regions_near(intervals.starts, intervals.ends))
+    _refuse_over(MAX_REGION_POSITIONS, scored.size, "scored positions")
+    return scored
+
+
+def _gene_names(body: IO[bytes], name: str) -> list[str]:
+    with open_bytes(body, name) as unpacked:
+        text = unpacked.read(MAX_SMALL_BODY_BYTES + 1)
+    _refuse_over(MAX_SMALL_BODY_BYTES, len(text), "bytes of gene names")
+    return read_gene_list(io.BytesIO(text), name)
 
 
 def _refuse_over(limit: int, count: int, things: str) -> None:

@@ -3,28 +3,36 @@
 import logging
 import socket
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import JSONResponse
 
 from regscore.database import Database
 from regscore.errors import InputError, LimitError, RegscoreError, StoreError
-from regscore.pages import render
-from regscore.rank import Filters
-from regscore.serve.api import MAX_UPLOAD_BYTES, api_routes
+from regscore.serve.api import api_routes
 from regscore.serve.files import release_files
+from regscore.serve.hosts import KnownHosts
+from regscore.serve.page import page_routes
 from regscore.serve.schemas import first_fault
+from regscore.serve.service import Service
 from regscore.version import VERSION
 
 _MAX_HEAD_BYTES = 1 << 20  # an address can list every gene of a genome
 _SHUTDOWN_SECONDS = 3
 
 
-def make_app(db: Database, hgnc: Path | None = None) -> FastAPI:
-    about = db.store.about
+def make_app(
+    db: Database,
+    hgnc: Path | None = None,
+    beside: Sequence[str | Path] = (),
+    host_names: Sequence[str] | None = (),
+) -> FastAPI:
+    """The app answers to addresses, to localhost and to `host_names`; with None, to any name."""
+    about, service = db.store.about, Service(db, hgnc, beside)
     app = FastAPI(
         title=f"regscore: {about.name} ({about.assembly})",
         version=VERSION,
@@ -34,23 +42,11 @@ def make_app(db: Database, hgnc: Path | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RegscoreError: _refusal, RequestValidationError: _refusal},
     )
-    app.include_router(api_routes(db, hgnc))
+    if host_names is not None:
+        app.add_middleware(KnownHosts, names=host_names)
     files = release_files(db.store)
-
-    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
-    def page() -> HTMLResponse:
-        text = render(
-            "regscore.serve",
-            "page.html",
-            ["tables.js", "page.js"],
-            about=about,
-            defaults=Filters(),
-            max_upload=MAX_UPLOAD_BYTES,
-            published=files.entry_points() if files else [],
-            paths=app.openapi()["paths"],
-        )
-        return HTMLResponse(text)
-
+    app.include_router(api_routes(service))
+    app.include_router(page_routes(service, files))
     if files:
         app.mount("/", files.shared())
     return app

@@ -21,9 +21,14 @@ async def with_body(
     request: Request,
     limit: int,
     work: Callable[[IO[bytes]], Result],
-    limiter: anyio.CapacityLimiter | None = None,
+    long_jobs: anyio.CapacityLimiter,
+    is_quick: bool = False,
 ) -> Result:
-    """Run `work` on the body, off the event loop and in one of `limiter`'s places."""
+    """Run `work` on the body, off the event loop.
+
+    Only a thread of `long_jobs` ever waits for a body, so stalled ones cannot block look-ups. Work
+    that `is_quick` needs none of those threads, if its body is short.
+    """
     too_large = LimitError(f"the request is over this route's limit of {limit:,} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -41,11 +46,14 @@ async def with_body(
             raise HTTPException(408, "the upload stopped before its end") from None
         return bytes(piece)
 
-    def pieces() -> Iterator[bytes]:
+    def pieces(piece: bytes) -> Iterator[bytes]:
         size = 0
-        while piece := asyncio.run_coroutine_threadsafe(next_piece(), loop).result():
+        while piece:
             if (size := size + len(piece)) > limit:
                 raise too_large
             yield piece
+            piece = asyncio.run_coroutine_threadsafe(next_piece(), loop).result()
 
-    return await anyio.to_thread.run_sync(work, stream_of(pieces()), limiter=limiter)
+    first = await next_piece()
+    limiter = None if is_quick and len(first) < _PIECE_BYTES else long_jobs
+    return await anyio.to_thread.run_sync(work, stream_of(pieces(first)), limiter=limiter)

@@ -1,20 +1,17 @@
 """The release's own files, with the ranges and CORS that genome browsers need."""
 
 import os
-from functools import lru_cache
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
-from regscore.io.checksums import CHECKSUMS, parse_checksums
+from regscore.io.checksums import is_ours
+from regscore.io.layout import MANIFEST, STORE_FOLDER, is_store_file
 from regscore.store import Store
 from regscore.store.files import LocalFiles
-from regscore.store.manifest import MANIFEST, STORE_FOLDER
-
-_PUBLISHED = {"index.html", "downloads", "hub", "report", CHECKSUMS}
 
 
 class ReleaseFiles(StaticFiles):
@@ -27,9 +24,9 @@ class ReleaseFiles(StaticFiles):
 
     def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
         top, _, rest = path.partition("/")
-        if top == STORE_FOLDER:
+        if top == STORE_FOLDER and is_store_file(rest):
             return self._store.lookup_path(rest)
-        if self._release and top in _PUBLISHED and _is_listed(self._release, PurePath(path)):
+        if self._release and is_ours(self._release, path):
             return super().lookup_path(path)
         return "", None
 
@@ -56,17 +53,3 @@ class ReleaseFiles(StaticFiles):
 def release_files(store: Store) -> ReleaseFiles | None:
     """None for a remote database, whose own host serves its files."""
     return ReleaseFiles(Path(store.files.root)) if isinstance(store.files, LocalFiles) else None
-
-
-def _is_listed(release: Path, path: PurePath) -> bool:
-    """Whether a checksum list of the release, or of an export made into it, names the file."""
-    for folder in reversed(path.parents):
-        listing, name = release / folder / CHECKSUMS, str(path.relative_to(folder))
-        if listing.is_file() and name in _names_in(listing, listing.stat().st_mtime_ns):
-            return True
-    return False
-
-
-@lru_cache(16)
-def _names_in(listing: Path, modified: int) -> set[str]:
-    return {CHECKSUMS, *parse_checksums(listing.read_text(encoding="utf-8", errors="replace"))}

@@ -1,5 +1,6 @@
 """The JSON that the API takes and gives."""
 
+from dataclasses import fields
 from typing import IO, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from regscore.errors import InputError
 from regscore.lookup.rows import VARIANT_COLUMNS, VariantScore
 from regscore.rank import Filters
+from regscore.rank.filters import kinds_in
 
 Position = Annotated[int, Field(ge=0, lt=1 << 53)]
 Model = TypeVar("Model", bound=BaseModel)
@@ -41,18 +43,26 @@ _ANSWER_FIELDS: dict[str, Any] = {
     name: VariantScore.__annotations__[name] for name in VARIANT_COLUMNS
 }
 Answer: Any = create_model(
-    "Answer", __doc__="Only the status `scored` has a score.", **_ANSWER_FIELDS
+    "Answer",
+    __doc__="Only the status `scored` has a score. Evidence bands and --with add columns.",
+    __config__=ConfigDict(extra="allow"),
+    **_ANSWER_FIELDS,
 )
 
 
 class RankOptions(BaseModel):
-    """The options of `regscore rank`. `page` is the report without drawings."""
+    """The options of `regscore rank`. `page` is the report without drawings, for the served page."""
 
     model_config = ConfigDict(extra="forbid")
 
     format: Literal["json", "tsv", "html", "page"] = "json"
     name: str = Field("upload", description="What messages and the report call the file")
     genes: str = Field("", description="Names, separated by commas or lines")
+    gene_bytes: int = Field(0, ge=0, description="The size of a gene list that leads the body")
+    ped: str = Field("", description="The text of a PED file")
+    inheritance: str = Field("", description="Kinds, separated by commas")
+    min_parent_dp: int = Field(Filters.min_parent_dp, ge=0, le=1 << 32)
+    min_parent_gq: int = Field(Filters.min_parent_gq, ge=0, le=1 << 32)
     sample: str | None = None
     keep_failed: bool = False
     frequency_field: str | None = None
@@ -61,6 +71,12 @@ class RankOptions(BaseModel):
     near_percentile: float = Field(Filters.near_percentile, ge=0, le=100)
     top: Position | None = None
     assembly: str | None = None
+
+    def filters(self) -> Filters:
+        if "max_frequency" in self.model_fields_set and not self.frequency_field:
+            raise InputError("max_frequency needs frequency_field, the field to compare")
+        values = self.model_dump(include={field.name for field in fields(Filters)})
+        return Filters(**values | {"inheritance": kinds_in(self.inheritance)})
 
 
 def parse_json(model: type[Model], body: IO[bytes]) -> Model:

@@ -17,6 +17,8 @@ def test_the_demo_finds_and_explains_the_planted_variant(tmp_path, monkeypatch):
     assert "phastcons_100" in text
     report = (tmp_path / "my demo" / "patient.html").read_text()
     assert "planted" in report and "simulated" in report.lower()
+    assert "Its inheritance is de_novo" in text
+    assert report.count("<b>de novo</b>") == 1
     assert (tmp_path / "my demo" / "db" / "report" / "report.html").is_file()
     suggested = [shlex.split(line)[1:] for line in re.findall(r"(?m)^  regscore .*", text)]
     assert [arguments[0] for arguments in suggested][-1] == "serve"

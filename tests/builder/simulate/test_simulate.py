@@ -120,7 +120,7 @@ def test_the_sequence_has_human_gc_and_cpg_content(simulated):
 
 @needs("bcftools")
 @pytest.mark.parametrize(
-    "name", ["patient", "labels/positives", "labels/controls", "labels/holdout"]
+    "name", ["patient", "family", "labels/positives", "labels/controls", "labels/holdout"]
 )
 def test_bcftools_accepts_every_ref(simulated, name):
     check = ["bcftools", "norm", "--check-ref", "e", "-N", "-f", simulated / "genome.fa"]
@@ -148,6 +148,12 @@ def test_the_patient_carries_indels_and_the_planted_variant(tmp_path):
     assert planted[:2] in [row[:2] for row in rows(tmp_path / "labels" / "holdout.vcf.gz")]
     assert 0.08 < np.mean([len(row[3]) != len(row[4]) for row in records]) < 0.2
     assert {row[9][:3] for row in records} == {"0/1", "1/1", "1/2"}
+    family = rows(simulation.family)
+    assert [row[:10] for row in family] == records
+    for row in family:
+        (first, second), father, mother = (call.split(":")[0].split("/") for call in row[9:])
+        fits = (first in father and second in mother) or (first in mother and second in father)
+        assert fits == (row[2] != "planted")
 
 
 def test_the_command_repeats_a_seed_on_any_workers(simulated, tmp_path):

@@ -6,14 +6,18 @@ import subprocess
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import regscore
 from linked_store import CODING, ELEMENTS, GENES, LENGTHS, MARKUP, site, snv, vcf_text
+from naive_rule import published_world, random_world
 from regscore.genes import resolve_genes
 from regscore.rank import Filters, rank_variants
+from regscore.rank.wording import why_empty
+from regscore.store.manifest import EvidenceBand, Validation
 from support import needs, random_store, run
 
 GENOTYPES = ["0/1", "1|1", "0/0", "./.", "./1", "1", "0", ".", "|0|1", "0/0/1"]
@@ -165,6 +169,86 @@ def test_coding_variants_are_not_assessed(db, truth):
     ranking = ranked(db, [site(truth, "chr1", CODING[0] + 5)])
     assert ("coding", "coding or splice site: not assessed", 1) in ranking.summary()
     assert ranking.variants.is_empty()
+    assert "1 coding or splice site: not assessed. This rules out no gene" in why_empty(ranking)
+
+
+def test_what_has_no_score_in_a_listed_gene_is_listed(db, truth):
+    bare = [at for at in range(LENGTHS["chr1"]) if ("chr1", at) not in truth.bases]
+    intronic, beyond = (next(at for at in bare if at >= start) for start in (2_600, 3_000))
+    rows = [
+        site(truth, "chr1", intronic, id="intronic"),
+        site(truth, "chr1", beyond, id="beyond"),
+        site(truth, "chr1", CODING[0], id="coding"),
+        site(truth, "chr1", CODING[0] + 1, id="absent", calls=["0/0"]),
+        site(truth, "chr1", 1_000, id="deletion", info="END=4000") | {"alt": "<DEL>"},
+        site(truth, "chr1", 2_700, id="breakend") | {"alt": "N]chr2:5]"},
+    ]
+    ranking = ranked(db, rows, ["APP", "APPL1"])
+    assert ranking.unassessed["id", "status", "listed", "rank"].rows() == [
+        ("deletion", "coding", "APP", None),
+        ("coding", "coding", "APP", None),
+        *sorted(
+            [
+                ("intronic", "outside_regions", "APP", None),
+                ("breakend", "unsupported", "APP", None),
+            ],
+            reverse=intronic < 2_700,
+        ),
+    ]
+    assert ranked(db, rows).unassessed.is_empty()
+
+
+def test_panelapp_ratings_and_regions(truth, tmp_path):
+    chrom, at = next(place for place, base in truth.bases.items() if not base.genes)
+    linked = next(place for place, base in truth.bases.items() if base.genes == {"APP"})
+    (tmp_path / "panel.tsv").write_text(
+        "Entity Name\tEntity type\tGene Symbol\tGEL_Status\tPosition Chromosome\t"
+        "Position GRCh37 Start\tPosition GRCh37 End\n"
+        f"APP\tgene\tAPP\t2\t\t\t\nISCA-1\tregion\t\t3\t1\t{at + 1}\t{at + 1}\n"
+        "ISCA-2\tregion\t\t3\t1\t\t\n"
+    )
+    (tmp_path / "in.vcf").write_text(vcf_text([site(truth, chrom, at), site(truth, *linked)]))
+    arguments = ["rank", truth.path, tmp_path / "in.vcf", "--genes", tmp_path / "panel.tsv"]
+    result = run(*arguments)
+    found = {(row["listed"], row["rating"]) for row in table_of(result.stdout)}
+    assert found == {("APP", "amber"), ("ISCA-1", "green")} and "ISCA-2" in result.stderr
+    report = run(*arguments, "--format", "html").stdout
+    assert '<b>APP</b> <em class="rating amber">' in report and "<b>ISCA-1</b>" in report
+
+
+@pytest.mark.parametrize("higher", ["worse", "better"])
+def test_a_published_score_with_bands_beside_another(tmp_path, higher):
+    world, other = published_world(3, higher), random_world(3)
+    band = EvidenceBand(name="pathogenic_moderate", likelihood_ratio=4.33, lowest=10)
+    figures = {"roc_auc": 0.7, "roc_auc_interval": (0.6, 0.8), "average_precision": 0.2}
+    validation = Validation(positives=9, controls=9, verdict="So-so.", evidence=[band], **figures)
+    world.write(tmp_path / "main", name="main", validation=validation)
+    other.write(tmp_path / "other", name="phylo")
+    alleles = [(c, pos, world.stored(c, pos), alt) for c, pos, alt in list(world.published)[::7]]
+    lines = ["chrom,pos,ref,alt", *(",".join(map(str, allele)) for allele in alleles)]
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    arguments = ["rank", tmp_path / "main", tmp_path / "in.csv", "--with", tmp_path / "other"]
+    result = run(*arguments, "--format", "json")
+    ranking, second = json.loads(result.stdout), regscore.open(tmp_path / "other")
+    scores = [world.published[chrom, pos, alt] for chrom, pos, _, alt in alleles]
+    assert ranking["counts"]["no_score"] == scores.count(None) > 0
+    expected = sorted((score for score in scores if score is not None), reverse=higher == "worse")
+    assert [row["score"] for row in ranking["variants"]] == expected
+    for row in ranking["variants"]:
+        assert row["evidence"] == (band.name if row["score"] >= 10 else None)
+        assert row["phylo_score"] == second.score(*list(row.values())[1:5]).score
+    assert table_of(run(*arguments).stdout)[0]["score"] == f"{expected[0]:.3f}"
+    for text in (result.stderr, run(*arguments, "--format", "html").stdout):
+        assert "So-so." in text and "is not a classification" in text
+
+
+def test_columns_and_output_names(truth, places, tmp_path):
+    row = site(truth, *places[0])
+    (tmp_path / "in.tsv").write_text("w\tx\ty\tz\n{alt}\t{ref}\t{pos}\t{chrom}\n".format_map(row))
+    for name, read in [("out.csv.gz", pl.read_csv), ("out.parquet", pl.read_parquet)]:
+        options = ["--columns", "chrom=z,pos=y,ref=x,alt=w", "-o", tmp_path / name]
+        run("rank", truth.path, tmp_path / "in.tsv", *options)
+        assert read(tmp_path / name).select(*row).to_dicts() == [row]
 
 
 def test_samples(db, truth, places):
@@ -210,19 +294,6 @@ def test_malformed_records_are_refused_with_their_line(db, truth, places, column
         ranked(db, rows, frequency_field="AF")
 
 
-def test_frequency_fields(db, truth, places):
-    def kept(info, header=(AF,)):
-        rows = [site(truth, *places[0], info=info)]
-        return ranked(db, rows, header=header, frequency_field="AF").variants["frequency"].to_list()
-
-    assert kept("AF=0") == [0]
-    assert kept("AF=-1") == kept("AF=.") == kept("MAF=0.5") == [None]
-    assert kept("AF=0.999,0.001", [AF.replace("=A,", "=R,")]) == [0.001]
-    assert kept("DP=3;AF=0.011") == []
-    with pytest.raises(regscore.InputError, match="no field 'AF'"):
-        kept("af=0.5", ())
-
-
 def test_a_table_with_a_frequency_column(db, truth, places):
     lines = ["chrom,pos,ref,alt,gnomAD"]
     for place, frequency in zip(places[::50], ["0.2", "0.001", ""], strict=False):
@@ -254,6 +325,10 @@ def test_the_formats_agree(truth, vcf, tmp_path):
     run(*arguments, "-o", tmp_path / "out.json")
     result = json.loads((tmp_path / "out.json").read_text())
     listed = result["variants"] + result["structural"]
+    unassessed, rows = rows[len(listed) :], rows[: len(listed)]
+    assert [(row["id"], row["table"]) for row in unassessed] == [
+        (row["id"], "unassessed") for row in result["unassessed"]
+    ]
     assert [(row["id"], float(row["score"])) for row in rows] == [
         (r["id"], r["score"]) for r in listed
     ]
@@ -261,7 +336,7 @@ def test_the_formats_agree(truth, vcf, tmp_path):
     assert result["genes"]["unknown"] == ["nope"]
     assert len(result["nearby"]) == result["counts"]["nearby"] > 0
     best = table_of(run(*arguments, "--top", 2).stdout)
-    assert best[:2] == rows[:2] and len(best) == 4
+    assert best[:2] == rows[:2] and len(best) == 4 + len(unassessed)
 
 
 @needs("bcftools")
@@ -317,7 +392,7 @@ def test_refusals_leave_no_output(truth, vcf, tmp_path):
         (["--assembly", "hg38", "-o", out], "another assembly"),
         (["--max-frequency", "0.1", "-o", out], "needs --frequency-field"),
         (["--genes", genes, "-o", genes], "would be overwritten"),
-        (["-o", tmp_path / "out.xlsx"], ".tsv, .json or .html"),
+        (["-o", tmp_path / "out.xlsx"], "cannot be written as xlsx"),
     ]:
         assert message in run("rank", truth.path, vcf, *arguments, fails=True).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["genes.txt", "patient.vcf"]

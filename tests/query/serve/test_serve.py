@@ -7,15 +7,17 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 
+import anyio
 import httpx
 import pytest
 
 import regscore
-from linked_store import site, vcf_text
+from linked_store import linked_store, site, vcf_text
 from regscore.io.checksums import write_checksums
-from regscore.serve import api
+from regscore.serve import api, service
+from regscore.serve.app import make_app
 from support import run
 
 BIGWIG = bytes(range(256))
@@ -32,6 +34,10 @@ def release(truth, tmp_path_factory):
     (folder / "hub" / "link.txt").symlink_to(folder.parent / "private.txt")
     write_checksums(folder, ["hub/hub.txt", "hub/a.bw", "hub/link.txt"])
     (folder / "patient.vcf").write_text("private")
+    (folder / "scores.zarr" / "patient.vcf").write_text("private")
+    (folder / "downloads" / "mine").mkdir(parents=True)
+    (folder / "downloads" / "mine" / "patient.vcf").write_text("private")
+    write_checksums(folder / "downloads" / "mine", ["patient.vcf"])
     (folder / "hub" / "patient.html").write_text("private")
     return folder
 
@@ -52,6 +58,12 @@ def typed(row):
 
 def connect(client):
     return closing(http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=30))
+
+
+def ask(app, method, path, **options):
+    """One request to an app that has no server."""
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+    return anyio.run(lambda: client.request(method, path, **options))
 
 
 def test_files_have_ranges_and_cors(client):
@@ -97,6 +109,8 @@ def test_the_served_store_is_a_remote_database(client, truth, rows, start_server
     [
         "/patient.vcf",
         "/hub/patient.html",
+        "/scores.zarr/patient.vcf",
+        "/downloads/mine/patient.vcf",
         "/hub/link.txt",
         "/hub/",
         "/../private.txt",
@@ -196,7 +210,7 @@ def test_limits(client, rows, monkeypatch):
 
 def test_unfinished_uploads_do_not_block_look_ups(client, rows):
     text = vcf_text(rows).encode()
-    uploads = [connect(client).thing for _ in range(api.LONG_JOBS + 1)]
+    uploads = [connect(client).thing for _ in range(service.LONG_JOBS + 1)]
     for upload in uploads:
         upload.request("POST", "/api/rank", text[:-100], {"Content-Length": str(len(text))})
     assert client.get("/api/variant", params={"variant": typed(rows[0])}).status_code == 200
@@ -208,6 +222,63 @@ def test_unfinished_uploads_do_not_block_look_ups(client, rows):
     for upload in uploads:
         with closing(upload):
             assert json.load(upload.getresponse())["counts"]["ranked"] == len(rows)
+
+
+def test_stalled_small_bodies_do_not_block_look_ups(client, rows):
+    with ExitStack() as stack:
+        for route in ["variants", "genes", "profile"] * 45:
+            stalled = stack.enter_context(connect(client))
+            stalled.request("POST", f"/api/{route}", b"{", {"Content-Length": "99"})
+        assert client.get("/hub/hub.txt", timeout=20).status_code == 200
+        columns = {key: [value] for key, value in rows[0].items() if key != "id"}
+        assert client.post("/api/variants", json=columns, timeout=20).status_code == 200
+
+
+def test_only_the_servers_own_names_are_answered(client, truth):
+    for host, status in [("localhost:1", 200), ("[::1]:80", 200), ("localhost.example.org", 400)]:
+        for path in ("/api/info", "/hub/hub.txt"):
+            assert client.get(path, headers={"Host": host}).status_code == status
+    app = make_app(regscore.open(truth.path), host_names=["Scores.example.org"])
+    assert (
+        ask(app, "GET", "/api/info", headers={"Host": "scores.example.org:8000"}).status_code == 200
+    )
+
+
+def test_another_assembly_is_an_error_to_the_caller(client, rows):
+    columns = {key: [row[key] for row in rows[:19]] for key in ("chrom", "pos", "ref", "alt")}
+    swapped = client.post(
+        "/api/variants", json=columns | {"ref": columns["alt"], "alt": columns["ref"]}
+    )
+    for answer in (swapped, client.get("/api/variant?variant=chr1:900000:A:G")):
+        assert answer.status_code == 400 and "assembly" in answer.json()["detail"]
+
+
+def test_other_databases_are_answered_beside(truth, rows, tmp_path):
+    other = regscore.open(linked_store(tmp_path / "other", name="other").path)
+    app = make_app(regscore.open(truth.path), beside=[tmp_path / "other"])
+    row = rows[0]
+    columns = {key: [row[key]] for key in ("chrom", "pos", "ref", "alt")}
+    expected = other.score(*(values[0] for values in columns.values())).score
+    for answer in (
+        ask(app, "GET", f"/api/variant?variant={typed(row)}").json(),
+        ask(app, "POST", "/api/variants", json=columns).json()[0],
+        ask(app, "POST", "/api/rank", content=vcf_text([row])).json()["variants"][0],
+    ):
+        assert (answer["other_score"], answer["other_status"]) == (expected, "scored")
+    assert "<th>other</th>" in ask(app, "GET", f"/page/search?text={typed(row)}").text
+
+
+def test_a_ranking_is_held_only_for_a_while(client, rows, monkeypatch):
+    def held():
+        key = client.post("/api/rank?format=page", content=vcf_text(rows[:3])).headers["Ranking"]
+        return f"/page/rankings/{key}"
+
+    monkeypatch.setattr("regscore.serve.shelf.MAX_RANKINGS", 2)
+    first, second, third = held(), held(), held()
+    client.delete(second)
+    assert [client.get(path).status_code for path in (first, second, third)] == [410, 410, 200]
+    monkeypatch.setattr("regscore.serve.shelf.IDLE_SECONDS", 0)
+    assert any(client.get(third).status_code == 410 for _ in range(20))
 
 
 def test_a_stalled_upload_is_never_ranked_in_part(client, rows, monkeypatch):

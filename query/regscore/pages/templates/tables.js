@@ -1,23 +1,30 @@
 "use strict";
 
-// Each variant is a <tbody>, so that an open profile moves with its row.
 function sortBy(heading) {
-  const table = heading.closest("table");
   const opposite = { ascending: "descending", descending: "ascending" };
-  const order = opposite[heading.ariaSort] ?? heading.dataset.first ?? "ascending";
+  const order = opposite[heading.ariaSort] ?? heading.dataset.first;
+  // The served page has more rows than it shows, so it cancels this and has its server sort them.
+  const asked = new CustomEvent("sort", { bubbles: true, cancelable: true, detail: order });
+  if (!heading.dispatchEvent(asked)) return;
+
   for (const other of heading.parentElement.cells) other.ariaSort = null;
   heading.ariaSort = order;
-
-  const compare = heading.classList.contains("number")
-    ? (a, b) => a - b
-    : new Intl.Collator("en", { numeric: true }).compare;
+  const isNumber = heading.classList.contains("number");
+  const compare = isNumber ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
   const sign = order === "ascending" ? 1 : -1;
-  const rows = [...table.tBodies].map((body) => [body.rows[0].cells[heading.cellIndex].textContent.trim(), body]);
-  rows.sort(([a], [b]) => (a && b ? sign * compare(a, b) : !a - !b)); // blanks go last
+  const isBlank = (key) => key === "" || Number.isNaN(key);
+  const keyOf = (body) => {
+    const text = body.rows[0].cells[heading.cellIndex].textContent.trim();
+    return isNumber ? parseFloat(text) : text;
+  };
+  // Each variant is a <tbody>, so that an open profile moves with its row.
+  const table = heading.closest("table");
+  const rows = [...table.tBodies].map((body) => [keyOf(body), body]);
+  rows.sort(([a], [b]) => isBlank(a) - isBlank(b) || (isBlank(a) ? 0 : sign * compare(a, b)));
   table.append(...rows.map(([, body]) => body));
 }
 
-async function toggleProfile(button) {
+function toggleProfile(button) {
   const body = button.closest("tbody");
   const opening = button.ariaExpanded !== "true";
   button.ariaExpanded = String(opening);
