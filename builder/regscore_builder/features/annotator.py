@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from regscore.errors import InputError
 from regscore.genome.intervals import Intervals
+from regscore_builder.features.median import fill_median
 from regscore_builder.features.records import reduce_feature
 from regscore_builder.ops.operands import Operands
 from regscore_builder.ops.table import OPS
@@ -87,10 +88,13 @@ class Annotator:
         feature = self.features[name]
         if feature.rule.fill is None:
             return self._steps(name).fill(intervals, out)  # `missing` is in the steps
+        signals = self.signals(name)
+        if feature.across == "median" and signals[1:]:
+            return fill_median(signals, feature.fill_value, intervals, out)
         operands = Operands(
             self.inputs.contigs,
             self.inputs.reference.bases,
-            [signal.values for signal in self.signals(name)],
+            [signal.values for signal in signals],
             partial(self._steps, name),
             feature.flank_bases,
             feature.across,

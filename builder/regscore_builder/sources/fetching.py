@@ -7,12 +7,13 @@ from contextlib import closing
 
 from regscore.errors import InputError
 from regscore.io.urls import is_url
+from regscore_builder.formats.tabix_index import INDEX_SUFFIXES
 from regscore_builder.recipe import Recipe
 from regscore_builder.recipe.section import suggestion
 from regscore_builder.sources import downloads
 from regscore_builder.sources.files import expand_braces
 from regscore_builder.sources.transfers import Client, Failed
-from regscore_builder.sources.uses import INDEX_SUFFIXES, index_urls, read_in_parts, uses_of
+from regscore_builder.sources.uses import index_urls, read_in_parts, uses_of
 
 log = logging.getLogger(__name__)
 
