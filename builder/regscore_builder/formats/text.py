@@ -9,19 +9,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from regscore.genome.intervals import Int64s
+from regscore.store.scores import NO_SCORE
 
 Bytes = NDArray[np.uint8]
-LONGEST_NUMBER = 20
+BATCH = 1 << 15  # rows whose text stays in the processor's cache until it is compressed
+LONGEST_NUMBER = 20  # in digits
 
 
 @dataclass(frozen=True)
 class TextColumn:
-    """Integers from zero up, printed whole, as ten-thousandths (`fixed`), or as indexed `words`."""
+    """Integers, printed with their last digits as `decimals`, or as indexed `words`.
+
+    NO_SCORE is printed as a dot. A column that `extends` a list is led by a comma, and is left out
+    where it has NO_SCORE.
+    """
 
     values: NDArray[np.integer]
-    fixed: bool = False
+    decimals: int = 0
     words: Sequence[str] = ()
     then: str = "\t"
+    extends: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,12 +51,13 @@ def format_rows(starts: Int64s, ends: Int64s, columns: Sequence[TextColumn]) -> 
     for column in columns:
         own = [word.encode() for word in column.words]
         first_words.append(len(words) if own else 0)
-        width += max(map(len, own), default=LONGEST_NUMBER)
+        width += max(map(len, own), default=LONGEST_NUMBER + len(",-."))
         words += own
     text = np.empty(len(starts) * width, np.uint8)
     offsets = _print(
-        np.stack([column.values for column in columns], dtype=np.uint64, casting="unsafe"),
-        np.array([column.fixed for column in columns]),
+        np.stack([column.values for column in columns], dtype=np.int64, casting="unsafe"),
+        np.array([column.decimals for column in columns], np.uint64),
+        np.array([column.extends for column in columns]),
         np.array(first_words, np.uint64),
         np.frombuffer(b"".join(words), np.uint8),
         np.cumsum([0, *map(len, words)], dtype=np.uint64),
@@ -73,7 +81,7 @@ def frame_rows(starts: Int64s, ends: Int64s, frame: pl.DataFrame) -> TextRows:
 
 # Indexes are unsigned throughout, which spares numba a test for negative ones at every byte.
 ZERO, ONE, FOUR, TEN, GROUP = np.array([0, 1, 4, 10, 10_000], np.uint64)
-POINT, DIGIT_ZERO = np.frombuffer(b".0", np.uint8)
+COMMA, MINUS, POINT, DIGIT_ZERO = np.frombuffer(b",-.0", np.uint8)
 POWERS = TEN ** np.arange(LONGEST_NUMBER, dtype=np.uint64)
 GROUPS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + DIGIT_ZERO).astype(np.uint8)
 Unsigned = NDArray[np.uint64]
@@ -90,6 +98,11 @@ def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
     digits = ONE
     while value >= POWERS[digits]:
         digits += ONE
+    return _print_digits(value, digits, text, at)
+
+
+@numba.njit(inline="always")
+def _print_digits(value: np.uint64, digits: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
     left = digits
     while left >= FOUR:
         left -= FOUR
@@ -100,10 +113,25 @@ def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
     return np.uint64(at + digits)
 
 
+@numba.njit(inline="always")
+def _print_number(value: np.uint64, places: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
+    if places == ZERO:
+        return _print_whole(value, text, at)
+    if places == FOUR:  # the usual case, in which dividing by a constant is several times quicker
+        at = _print_whole(value // GROUP, text, at)
+        _print_group(value % GROUP, text, at + ONE)
+    else:
+        at = _print_whole(value // POWERS[places], text, at)
+        _print_digits(value % POWERS[places], places, text, at + ONE)
+    text[at] = POINT
+    return np.uint64(at + ONE + places)
+
+
 @numba.njit(cache=True, error_model="numpy")
 def _print(
-    values: Unsigned,
-    fixed: NDArray[np.bool_],
+    values: Int64s,
+    decimals: Unsigned,
+    extends: NDArray[np.bool_],
     first_words: Unsigned,
     words: Bytes,
     word_starts: Unsigned,
@@ -114,18 +142,23 @@ def _print(
     at = ZERO
     for row in range(rows):
         for column in range(columns):
-            value = values[column, row]
+            signed, places = values[column, row], decimals[column]
+            value = np.uint64(abs(signed))
             if first_words[column]:
                 word = first_words[column] + value
                 for letter in range(word_starts[word], word_starts[word + ONE]):
                     text[at] = words[letter]
                     at += ONE
-            else:
-                at = _print_whole(value // GROUP if fixed[column] else value, text, at)
-                if fixed[column]:
-                    text[at] = POINT
-                    _print_group(value % GROUP, text, at + ONE)
-                    at += ONE + FOUR
+            elif signed != NO_SCORE:
+                # Each sign is written, and kept only if it is wanted.
+                text[at] = COMMA
+                at += np.uint64(extends[column])
+                text[at] = MINUS
+                at += np.uint64(signed < 0)
+                at = _print_number(value, places, text, at)
+            elif not extends[column]:
+                text[at] = POINT
+                at += ONE
             for letter in range(word_starts[column], word_starts[column + 1]):
                 text[at] = words[letter]
                 at += ONE

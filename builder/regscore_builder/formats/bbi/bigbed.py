@@ -5,9 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from regscore.genome.contigs import contig_of, position_of
+from regscore.genome.contigs import Contigs, contig_of, position_of
 from regscore.genome.intervals import Int64s
-from regscore_builder.formats.bbi.writing import BigPart, Blocks, Schema, compress_blocks
+from regscore_builder.formats.bbi.writing import (
+    BigPart,
+    Blocks,
+    Schema,
+    bigbed_ids,
+    compress_blocks,
+)
 from regscore_builder.formats.bbi.zooms import summarise
 from regscore_builder.formats.text import frame_rows
 
@@ -34,6 +40,7 @@ def encode_items(
     ends: Int64s,
     fields: Callable[[slice], pl.DataFrame],
     bin_sizes: tuple[int, ...],
+    contigs: Contigs,
 ) -> BigPart | None:
     """Items sorted by start as a part of a bigBed. Those of other parts must not overlap them.
 
@@ -41,9 +48,10 @@ def encode_items(
     """
     if not len(starts):
         return None
+    ids = bigbed_ids(contigs)
     batches = (slice(first, first + BATCH) for first in range(0, len(starts), BATCH))
     encoded, probes = zip(
-        *(_blocks(starts[at], ends[at], fields(at)) for at in batches), strict=True
+        *(_blocks(starts[at], ends[at], fields(at), ids) for at in batches), strict=True
     )
     blocks = Blocks(
         b"".join(each.data for each in encoded),
@@ -57,10 +65,12 @@ def encode_items(
     depth = np.searchsorted(starts, edges, "right") - np.searchsorted(ends, edges, "right")
     covered = np.flatnonzero((depth[:-1] > 0) & (edges[1:] > edges[:-1]))
     runs = edges[covered], edges[covered + 1], depth[covered].astype(np.float32)
-    return BigPart(blocks, *summarise(*runs, bin_sizes), probes[-1:])
+    return BigPart(blocks, *summarise(*runs, bin_sizes, ids), probes[-1:])
 
 
-def _blocks(starts: Int64s, ends: Int64s, fields: pl.DataFrame) -> tuple[Blocks, tuple[int, str]]:
+def _blocks(
+    starts: Int64s, ends: Int64s, fields: pl.DataFrame, ids: Int64s
+) -> tuple[Blocks, tuple[int, str]]:
     """The items' blocks, and the last item as a probe."""
     # A record is three binary numbers, then text that ends in a zero byte. A blank first column
     # keeps room for the numbers.
@@ -68,7 +78,7 @@ def _blocks(starts: Int64s, ends: Int64s, fields: pl.DataFrame) -> tuple[Blocks,
     rows = frame_rows(starts, ends, fields.select(room, pl.all()))
     raw = rows.text.copy()
     raw[rows.offsets[1:] - 1] = 0
-    contigs = contig_of(starts)
+    contigs = ids[contig_of(starts)]
     places = np.column_stack([contigs, position_of(starts), position_of(ends)]).astype("<u4")
     raw[rows.offsets[:-1, None] + np.arange(PLACE_BYTES)] = places.view(np.uint8)
     new_contigs = np.flatnonzero(np.diff(contigs)) + 1

@@ -5,6 +5,7 @@ import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +14,7 @@ import deflate
 import numpy as np
 import pyBigWig
 
-from regscore.genome.contigs import Contigs, contig_of, position_of
+from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Int64s
 from regscore_builder.formats.appending import append, confirm
 from regscore_builder.formats.bbi.layout import (
@@ -93,6 +94,15 @@ class Schema:
     bed_fields: int = 0
 
 
+@lru_cache(2)
+def bigbed_ids(contigs: Contigs) -> Int64s:
+    """Each contig's id in a bigBed: its rank by name, as UCSC's bbiCachedChromLookup assumes.
+
+    Blocks stay in the genome's order, so each must hold one contig only.
+    """
+    return np.argsort(np.argsort([name.encode() for name in contigs.names]))
+
+
 class _Level:
     """The blocks of one resolution, which follow each other in `file`."""
 
@@ -115,12 +125,13 @@ class BigWriter:
         self, file: BinaryIO, contigs: Contigs, bin_sizes: Sequence[int], schema: Schema
     ) -> None:
         self._file, self._contigs, self._bin_sizes, self._schema = file, contigs, bin_sizes, schema
+        self._ids = bigbed_ids(contigs) if schema.fields else np.arange(len(contigs))
         self._summary = Summary()
         self._probes: list[tuple[int, float | str]] = []
         file.seek(HEADER.size + ZOOM_HEADER.size * len(bin_sizes))
         self._autosql_at = append(file, schema.autosql.encode() + b"\0")
         self._summary_at = append(file, bytes(SUMMARY.size))
-        self._contigs_at = append(file, b"".join(_contig_tree(contigs, file.tell())))
+        self._contigs_at = append(file, b"".join(_contig_tree(contigs, self._ids, file.tell())))
         self._data_at = append(file, bytes(8))
         self._data = _Level(file)
         # Zoom levels follow the data, so they wait on disk, in files that vanish when closed.
@@ -162,8 +173,11 @@ class BigWriter:
         self._look_up_probes()
 
     def _append_index(self, level: _Level, first_block: int) -> int:
-        tree = _block_tree(np.concatenate(level.tables), first_block, self._file.tell())
-        return append(self._file, b"".join(tree))
+        *extents, sizes = np.concatenate(level.tables).T
+        starts, ends = (to_loci(self._ids[contig_of(loci)], position_of(loci)) for loci in extents)
+        table = np.column_stack([starts, ends, first_block + np.cumsum(sizes) - sizes, sizes])
+        table = table[np.argsort(contig_of(starts), kind="stable")]
+        return append(self._file, b"".join(_block_tree(table, self._file.tell())))
 
     def _look_up_probes(self) -> None:
         with pyBigWig.open(os.fspath(self._file.name)) as big:
@@ -174,12 +188,12 @@ class BigWriter:
                 confirm(expected in [value for _, _, value in found or ()])
 
 
-def _contig_tree(contigs: Contigs, at: int) -> Iterator[bytes]:
-    """A B+ tree from names to ids and lengths. A contig's id is its index, as in a locus."""
+def _contig_tree(contigs: Contigs, ids: Int64s, at: int) -> Iterator[bytes]:
+    """A B+ tree from names to ids and lengths."""
     names = np.array([name.encode() for name in contigs.names])
     order = np.argsort(names)
     leaves = np.rec.fromarrays(
-        [names[order], order, np.asarray(contigs.lengths)[order]],
+        [names[order], ids[order], np.asarray(contigs.lengths)[order]],
         formats=[names.dtype, "<u4", "<u4"],
     )
     levels = [leaves]
@@ -191,15 +205,15 @@ def _contig_tree(contigs: Contigs, at: int) -> Iterator[bytes]:
     yield from _nodes(levels, at + CONTIG_TREE_HEADER_BYTES)
 
 
-def _block_tree(table: Int64s, first_block: int, at: int) -> Iterator[bytes]:
-    """An R-tree from extents to blocks."""
+def _block_tree(table: Int64s, at: int) -> Iterator[bytes]:
+    """An R-tree from extents to blocks. `table` has the two ends, offset and size of each."""
 
     def items(starts: Int64s, ends: Int64s, *more: Int64s) -> np.recarray:
         extent = [contig_of(starts), position_of(starts), contig_of(ends), position_of(ends)]
         return np.rec.fromarrays([*extent, *more], formats=["<u4"] * 4 + ["<u8"] * len(more))
 
-    starts, ends, sizes = table.T
-    levels = [items(starts, ends, first_block + np.cumsum(sizes) - sizes, sizes)]
+    starts, ends, offsets, sizes = table.T
+    levels = [items(starts, ends, offsets, sizes)]
     while len(starts) > FANOUT:
         firsts = np.arange(0, len(starts), FANOUT)
         starts, ends = starts[firsts], np.maximum.reduceat(ends, firsts)

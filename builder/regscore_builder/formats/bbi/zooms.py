@@ -24,9 +24,16 @@ def bin_sizes(smallest: int, contigs: Contigs) -> tuple[int, ...]:
 
 
 def summarise(
-    starts: Int64s, ends: Int64s, values: NDArray[np.float32], sizes: tuple[int, ...]
+    starts: Int64s,
+    ends: Int64s,
+    values: NDArray[np.float32],
+    sizes: tuple[int, ...],
+    ids: Int64s | None = None,
 ) -> tuple[list[Blocks], Summary]:
-    """The zoom blocks of sorted, disjoint runs at each bin size, and the summary of them all."""
+    """The zoom blocks of sorted, disjoint runs at each bin size, and the summary of them all.
+
+    `ids` are the contigs' ids in the file, where those are not their indices.
+    """
     starts, ends, sums = _bin_runs(starts, ends, values, sizes[0].bit_length() - 1)
     bases, lowest, highest, total, squares = sums.T
     levels = []
@@ -35,11 +42,14 @@ def summarise(
         starts, ends = starts[firsts], np.maximum.reduceat(ends, firsts)
         lowest, highest = np.minimum.reduceat(lowest, firsts), np.maximum.reduceat(highest, firsts)
         bases, total, squares = (np.add.reduceat(x, firsts) for x in (bases, total, squares))
-        place = contig_of(starts), position_of(starts), position_of(ends)
+        contigs = contig_of(starts)
+        cuts = np.append(np.arange(0, len(starts), ITEMS_PER_BLOCK), len(starts))
+        if ids is not None:
+            contigs, cuts = ids[contigs], np.union1d(cuts, np.flatnonzero(np.diff(contigs)) + 1)
+        place = contigs, position_of(starts), position_of(ends)
         records = np.rec.fromarrays(
             [*place, bases, lowest, highest, total, squares], formats=RECORD
         )
-        cuts = np.append(np.arange(0, len(starts), ITEMS_PER_BLOCK), len(starts))
         raw = np.frombuffer(records, np.uint8)
         extent = starts[cuts[:-1]], ends[cuts[1:] - 1]
         levels.append(compress_blocks(raw, cuts * records.itemsize, *extent, len(records)))
