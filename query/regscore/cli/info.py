@@ -9,7 +9,7 @@ from regscore.cli import options
 @options.database
 @options.as_json
 def command(database: str, as_json: bool) -> None:
-    """Describe a database: its assembly, size, model, features and provenance."""
+    """Describe a database: what its score means, how accurate it is, and how it was made."""
     from regscore.inspect.info import aligned, describe, summary
     from regscore.store import Store
 

@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
 
-from regscore.store import SCORE_SCALE, Store
+from regscore.pages.card import listing as listing
+from regscore.pages.card import score_card
+from regscore.pages.validation import validation_of
+from regscore.store import Store
 
 _PERCENTILES = (50, 90, 99, 99.9)
-_NAMES_SHOWN = 30
+_LABEL_WIDTH, _LINE_WIDTH = 13, 100
 
 
 def describe(store: Store) -> dict[str, Any]:
     about, manifest = store.about, store.manifest
-    # A subset keeps its parent's histogram, so these too are the parent's.
-    reached = np.cumsum(store.histogram) / store.histogram.sum()
+    validation = validation_of(store)
     model = None
     if about.model:
         trees = store.load_model().trees
@@ -34,11 +37,16 @@ def describe(store: Store) -> dict[str, Any]:
         "reference_complete": about.reference_complete,
         "scores": list(dict.fromkeys(store.score_arrays)),
         "published_percentiles": "percentile" in store,
+        "scale": store.scale.model_dump(),
+        "published": about.published.model_dump() if about.published else None,
+        # From the harmless end. A subset keeps its parent's histogram, so these are the parent's.
         "score_quantiles": {
-            f"{percent}%": int(np.searchsorted(reached, percent / 100)) / SCORE_SCALE
+            f"{percent}%": store.scale.value(store.distribution.quantile(percent / 100))
             for percent in _PERCENTILES
         },
         "threshold": about.threshold.model_dump() if about.threshold else None,
+        "validation": validation.model_dump(mode="json") if validation else None,
+        "card": score_card(store),
         "model": model,
         "features": [feature.model_dump(exclude={"quantiles"}) for feature in about.features],
         "genes": len(store["genes/name"]) if "genes/name" in store else 0,
@@ -48,34 +56,29 @@ def describe(store: Store) -> dict[str, Any]:
 
 
 def summary(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """`describe`'s facts in words, each with a label."""
-    provenance, contigs, scores = facts["provenance"], facts["contigs"], facts["scores"]
+    """`describe`'s facts in words, each with a label: the score card, and then the store."""
+    provenance, contigs = facts["provenance"], facts["contigs"]
     parent = provenance["parent"]
     yield "Name", facts["name"]
     yield "Assembly", facts["assembly"]
     if facts["simulated"]:
         yield "Simulated", "yes: these scores say nothing about a real genome"
+    for heading, texts in facts["card"].items():
+        lines = [line for text in texts for line in wrap(text, _LINE_WIDTH - _LABEL_WIDTH)]
+        yield from zip([heading, *[""] * len(lines)], lines, strict=False)
+    yield "", ""
     yield "Build", "{build_id} (format {format_version})".format_map(facts)
     origin = f"build {parent}" if parent else f"{len(provenance['inputs']):,} files"
     version = provenance["versions"].get("regscore", "")
     yield "Made by", f"regscore {version} {provenance['command']}, from {origin}"
-    yield "Positions", "{positions:,} in {regions:,} regions".format_map(facts)
     yield "Contigs", f"{len(contigs):,} with scores: {listing(contigs)}"
-    incomplete = "absent or partial: REF is checked only where it is known"
-    yield "Reference", "stored with the scores" if facts["reference_complete"] else incomplete
-    yield "Scores", " and ".join(scores) if len(scores) > 1 else "one for all alleles"
-    quantiles = ", ".join(f"{at} {score:.4f}" for at, score in facts["score_quantiles"].items())
-    yield "Quantiles", f"{quantiles} (the parent's)" if parent else quantiles
-    ranked = "among the parent's scores" if parent else "among these scores"
-    yield "Percentiles", "as published" if facts["published_percentiles"] else ranked
-    if threshold := facts["threshold"]:
-        terms = "best F1 at a prevalence of {prevalence:.1%}; {false_positive_rate:.1%} of controls"
-        yield "Threshold", f"{threshold['score']:.4f} ({terms.format_map(threshold)} reach it)"
+    decimals, quantiles = facts["scale"]["decimals"], facts["score_quantiles"].items()
+    steps = ", ".join(f"{at} {score:.{decimals}f}" for at, score in quantiles)
+    yield "Quantiles", f"{steps} (the parent's)" if parent else steps
     if facts["genes"]:
         yield "Genes", f"{facts['genes']:,}"
     yield "Store size", f"{facts['store_bytes'] / 1e6:,.1f} MB"
     if not facts["model"]:
-        yield "Model", "none: the scores were imported"
         return
     yield "Model", "{kind}, {trees:,} trees, {nodes:,} nodes".format_map(facts["model"])
     yield "Features", str(len(facts["features"]))
@@ -87,8 +90,9 @@ def summary(facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def aligned(lines: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(f"{label:<13}{text}" for label, text in lines)
+    return "\n".join(_printable(f"{label:<{_LABEL_WIDTH}}{text}").rstrip() for label, text in lines)
 
 
-def listing(names: list[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+def _printable(line: str) -> str:
+    """A stranger's database must not send commands to the terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in line)

@@ -30,9 +30,13 @@ def write_checksums(folder: Path, names: Sequence[str]) -> None:
     """Add these files of `folder` to its list, and drop from it those that are gone."""
     digests = read_checksums(folder)
     digests |= zip(names, sha256_of_each([folder / name for name in names]), strict=True)
-    lines = [f"{digests[name]}  {name}\n" for name in sorted(digests) if (folder / name).exists()]
+    present = {name: digest for name, digest in digests.items() if (folder / name).exists()}
     with replacing(folder / CHECKSUMS, in_database=True) as temporary:
-        temporary.write_text("".join(lines), encoding="utf-8")
+        temporary.write_text(checksum_lines(present), encoding="utf-8")
+
+
+def checksum_lines(digests: dict[str, str]) -> str:
+    return "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
 
 
 def parse_checksums(text: str) -> dict[str, str]:
