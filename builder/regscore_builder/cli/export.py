@@ -71,6 +71,7 @@ def command(
     from regscore.genes.names import read_gene_list
     from regscore.genes.regions import regions_of_genes
     from regscore.genome.intervals import Intervals
+    from regscore.io.layout import resolved
     from regscore.lookup.bed import chosen_intervals
     from regscore.store import Store
     from regscore_builder.export import Request, export
@@ -82,6 +83,7 @@ def command(
             "--target, --regions and --genes go with features and contributions only. "
             "For the other kinds, export from a `regscore subset`."
         )
+    output = resolved(output)
     store = Store(database)
     wanted = [chosen_intervals(store, targets, beds)]
     if genes:

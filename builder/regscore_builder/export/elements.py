@@ -1,5 +1,6 @@
 """Regulatory elements and the links to their target genes, as a table and as hub tracks."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,17 +13,17 @@ import polars as pl
 from regscore.genes.elements import annotations_of
 from regscore.genome.contigs import POSITION_BITS, Contigs
 from regscore.genome.intervals import Int64s
-from regscore.store import SCORE_SCALE, Store
+from regscore.store import NO_SCORE, Store
 from regscore_builder.export.exporter import (
-    Exporter,
+    Encoder,
     IndexedTable,
     contig_column,
-    identity,
+    header_facts,
     identity_lines,
 )
 from regscore_builder.export.links import Links
 from regscore_builder.export.spans import Span, contig_cuts, runs_of
-from regscore_builder.export.tracks import DECIMALS, HigherScore, Stored
+from regscore_builder.export.tracks import WorstScore, view_limits
 from regscore_builder.formats import tabix
 from regscore_builder.formats.bbi.bigbed import BATCH, LONGEST_STRING, encode_items, schema
 from regscore_builder.formats.bbi.writing import BigPart, BigWriter
@@ -31,8 +32,8 @@ from regscore_builder.formats.text import TextRows, frame_rows
 
 SMALLEST_BIN = 1 << 14
 
-HIGHEST = (pl.col("code").cast(pl.Decimal(scale=DECIMALS)) / SCORE_SCALE).alias("highest")
-SHADE = (pl.col("code").cast(pl.Int64) * 1000 // SCORE_SCALE).alias("shade")
+# A bigBed's numbers cannot be left out.
+WORST, SHADE = pl.col("worst").cast(pl.String).fill_null("nan"), pl.col("shade")
 CHROM = pl.col("chrom")
 START, END, TSS = (pl.col(name) % (1 << POSITION_BITS) for name in ("start", "end", "tss"))
 PLACE = pl.format("{}:{}-{}", CHROM, START + 1, END)
@@ -50,44 +51,52 @@ def _links(store: Store) -> Links:
 
 @lru_cache(1)
 def _tiles(span: Span) -> pl.DataFrame:
-    """The elements that start in a span: their loci, annotation row and highest score."""
-    runs = runs_of(span, [Stored("element")])
-    highest = np.maximum.reduceat(HigherScore()(span), runs.offsets)
+    """The elements that start in a span: their loci, annotation row and worst score's code."""
+    runs = runs_of(span, [lambda each: each["element"]])
+    highest = np.maximum.reduceat(WorstScore()(span), runs.offsets)
     if len(highest):
         stop = span.first + int(runs.offsets[-1] + runs.ends[-1] - runs.starts[-1])
         for rest in Span(span.store, span.stop, stop).pieces():
-            highest[-1] = max(highest[-1], HigherScore()(rest).max())
+            highest[-1] = max(highest[-1], WorstScore()(rest).max())
     columns = {"start": runs.starts, "end": runs.ends, "row": runs.values[0], "code": highest}
     return pl.DataFrame(columns)
 
 
-def _described(items: pl.DataFrame, words: pl.DataFrame, contigs: Contigs) -> pl.DataFrame:
-    """Sorted items with the name of their contig and their row of `words`."""
+def _described(
+    store: Store, items: pl.DataFrame, words: pl.DataFrame, contigs: Contigs
+) -> pl.DataFrame:
+    """Sorted items with their contig's name, their row of `words`, their score and their shade."""
     column = contig_column(items["start"].to_numpy(), contigs)
-    chrom = pl.Series("chrom", column.words).gather(column.values)
-    return items.hstack(words[items["row"]]).with_columns(chrom)
+    code, (low, high) = pl.col("code").cast(pl.Int64), view_limits(store)
+    score = (code * store.scale.sign).cast(pl.Decimal(scale=store.scale.decimals))
+    return items.hstack(words[items["row"]]).with_columns(
+        chrom=pl.Series(column.words).gather(column.values),
+        worst=pl.when(code != NO_SCORE).then(score / 10**store.scale.decimals),
+        shade=((code - low) * 1000 // (high - low)).clip(0, 1000),
+    )
 
 
 @dataclass(frozen=True)
 class ElementTable(IndexedTable):
-    """FINSURF's five columns, then where each element and link came from, and its highest score."""
+    """FINSURF's five columns, then where each element and link came from, and its worst score."""
 
     preset = tabix.BED
 
     def header(self, store: Store, contigs: Contigs) -> list[str]:
-        names = "#chrom start end id genes sources links highest_score"
+        extreme = "highest" if store.scale.higher == "worse" else "lowest"
+        names = f"#chrom start end id genes sources links {extreme}_score"
         content = "regulatory elements and their target genes"
         return [*identity_lines(store, content), names.replace(" ", "\t")]
 
     def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
         for tiles in _tiles(span).iter_slices(BATCH):
-            cells = _described(tiles, _annotations(span.store), contigs).select(
-                CHROM, START, END, PLACE.alias("id"), "genes", "sources", "links", HIGHEST
+            cells = _described(span.store, tiles, _annotations(span.store), contigs).select(
+                CHROM, START, END, PLACE.alias("id"), "genes", "sources", "links", "worst"
             )
             yield frame_rows(tiles["start"].to_numpy(), tiles["end"].to_numpy(), cells)
 
 
-class _BigBed(Exporter):
+class _BigBed(Encoder):
     """`fields` follow the contig, start and end: a declaration, a description and a value each."""
 
     name: str
@@ -102,7 +111,7 @@ class _BigBed(Exporter):
     def words(self, store: Store) -> pl.DataFrame: ...
 
     def encode(self, span: Span, contigs: Contigs) -> BigPart | None:
-        items = self.items(span)
+        items, words = self.items(span), self.words(span.store)
         cells = [
             (value.str.head(LONGEST_STRING) if kind.startswith("string") else value).alias(kind)
             for kind, _, value in self.fields
@@ -110,12 +119,14 @@ class _BigBed(Exporter):
         return encode_items(
             items["left"].to_numpy(),
             items["right"].to_numpy(),
-            lambda at: _described(items[at], self.words(span.store), contigs).select(cells),
+            lambda at: _described(span.store, items[at], words, contigs).select(cells),
             bin_sizes(SMALLEST_BIN, contigs),
+            contigs,
         )
 
     def writer(self, file: BinaryIO, store: Store, contigs: Contigs) -> BigWriter:
-        about = " ".join(f"{key}={value}" for key, value in identity(store).items())
+        facts = header_facts(store, self.name).items()
+        about = re.sub(r'["\\]', "", " ".join(f"{key}={value}" for key, value in facts))
         fields = schema(self.name, about, self.bed_fields, [field[:2] for field in self.fields])
         return BigWriter(file, contigs, bin_sizes(SMALLEST_BIN, contigs), fields)
 
@@ -126,8 +137,8 @@ class ElementTrack(_BigBed):
     bed_fields = 5
     fields = (
         ("string name", "Target genes", pl.col("genes")),
-        ("uint score", "Highest score, times 1000", SHADE),
-        ("float highestScore", "Highest score", HIGHEST),
+        ("uint score", "Most damaging score, as a shade from 0 to 1000", SHADE),
+        ("float highestScore", "Most damaging score", WORST),
         ("lstring sources", "Sources of the element", pl.col("sources")),
         ("lstring genes", "Target genes", pl.col("genes")),
         ("lstring links", "Sources of each link, in the order of the genes", pl.col("links")),
@@ -148,8 +159,8 @@ class LinkTrack(_BigBed):
     bed_fields = 5
     fields = (
         ("string name", "Target gene and source of the link", pl.format("{}/{}", "gene", "link")),
-        ("uint score", "Highest score, times 1000", SHADE),
-        ("double value", "Highest score in the element", HIGHEST),
+        ("uint score", "Most damaging score, as a shade from 0 to 1000", SHADE),
+        ("double value", "Most damaging score in the element", WORST),
         ("string exp", "Source of the link", pl.col("link")),
         ("string color", "Colour", pl.lit("0")),
         ("string sourceChrom", "Contig of the element", CHROM),

@@ -12,13 +12,12 @@ from regscore.explain import explain_offsets
 from regscore.genome.contigs import Contigs, contig_of, position_of
 from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.lookup.regions import region_frames
-from regscore.store import Store, decode_scores
+from regscore.store import Store
 from regscore_builder.export.exporter import IndexedTable, identity_lines
 from regscore_builder.export.spans import Span
+from regscore_builder.export.tracks import CLASSES
 from regscore_builder.formats import tabix
 from regscore_builder.formats.text import TextRows, frame_rows
-
-CLASSES = ("transition", "transversion")
 
 
 @dataclass(frozen=True)
@@ -86,6 +85,6 @@ class Contributions(_Chosen):
         codes = np.column_stack([store[name].take(offsets) for name in store.score_arrays])
         transversion = np.tile([False, True], len(loci))
         explained = explain_offsets(store, offsets.repeat(2), transversion)
-        numbers = [decode_scores(codes.ravel()), explained.baseline, explained.contributions]
+        numbers = [store.scale.decode(codes.ravel()), explained.baseline, explained.contributions]
         frame = pl.DataFrame(np.column_stack(numbers).round(6) + 0.0, orient="row")  # no -0.0
         yield loci.repeat(2), frame.insert_column(0, pl.Series(CLASSES * len(loci)))

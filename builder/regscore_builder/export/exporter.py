@@ -1,18 +1,21 @@
 """What every kind of exported file provides."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Protocol
 
 import numpy as np
 
 from regscore.genome.contigs import Contigs, contig_of
 from regscore.genome.intervals import Int64s
+from regscore.pages.card import lift_notes
 from regscore.store import Store
 from regscore.version import VERSION
-from regscore_builder.export.spans import Span, even_cuts, runs_of
-from regscore_builder.export.tracks import DECIMALS, Track, typical_run_length
+from regscore_builder.export.spans import Span, even_cuts
+from regscore_builder.export.tracks import Track, scored_runs, typical_run_length
 from regscore_builder.formats.bbi.bigwig import encode_values
 from regscore_builder.formats.bbi.writing import BigPart, BigWriter, Schema
 from regscore_builder.formats.bbi.zooms import bin_sizes
@@ -35,14 +38,33 @@ class Exporter(ABC):
         return even_cuts(store)
 
     @abstractmethod
-    def encode(self, span: Span, contigs: Contigs) -> object:
-        """A part of the file, made on a worker; None if the span adds nothing."""
+    def save_part(self, span: Span, contigs: Contigs, path: Path) -> None:
+        """Make a part of the file, on a worker."""
+
+    @abstractmethod
+    def load_part(self, path: Path) -> object:
+        """That part as the writer takes it; None if it adds nothing."""
 
     @abstractmethod
     def writer(self, file: BinaryIO, store: Store, contigs: Contigs) -> Writer: ...
 
 
-class IndexedTable(Exporter):
+class Encoder(Exporter):
+    """An exporter whose parts are small enough to be made in memory."""
+
+    @abstractmethod
+    def encode(self, span: Span, contigs: Contigs) -> object: ...
+
+    def save_part(self, span: Span, contigs: Contigs, path: Path) -> None:
+        with path.open("wb") as file:
+            pickle.dump(self.encode(span, contigs), file, pickle.HIGHEST_PROTOCOL)
+
+    def load_part(self, path: Path) -> object:
+        with path.open("rb") as file:
+            return pickle.load(file)
+
+
+class IndexedTable(Encoder):
     """Bgzipped rows with a tabix index."""
 
     preset: ClassVar[Preset]
@@ -62,7 +84,7 @@ class IndexedTable(Exporter):
 
 
 @dataclass(frozen=True)
-class BigWig(Exporter):
+class BigWig(Encoder):
     track: Track
     bin_sizes: tuple[int, ...]
 
@@ -73,9 +95,8 @@ class BigWig(Exporter):
         return BigWig(track, bin_sizes(smallest, store.contigs))
 
     def encode(self, span: Span, contigs: Contigs) -> BigPart | None:
-        runs = runs_of(span, [self.track])
-        values = self.track.decode(span.store, runs.values[0]).astype(np.float32)
-        values /= 10**DECIMALS
+        runs = scored_runs(span, [self.track])
+        values = (runs.values[0] / 10 ** self.track.decimals(span.store)).astype(np.float32)
         return encode_values(runs.starts, runs.ends, values, self.bin_sizes)
 
     def writer(self, file: BinaryIO, store: Store, contigs: Contigs) -> BigWriter:
@@ -89,8 +110,18 @@ def identity(store: Store) -> dict[str, str]:
     return facts | ({"simulated": "true"} if about.simulated else {}) | {"regscore": VERSION}
 
 
+def header_facts(store: Store, content: str) -> dict[str, str]:
+    """The identity, what the file holds, and what a reader of a published score must know."""
+    facts = identity(store) | {"content": content}
+    if store.scale.higher == "better":
+        facts["direction"] = "a lower score, and a higher percentile, is more damaging"
+    if notes := lift_notes(store):
+        facts["lifted"] = " ".join(" ".join(notes).split())  # a chain's name is any text
+    return facts
+
+
 def identity_lines(store: Store, content: str) -> list[str]:
-    return [f"##{key}={value}" for key, value in (identity(store) | {"content": content}).items()]
+    return [f"##{key}={value}" for key, value in header_facts(store, content).items()]
 
 
 def contig_column(loci: Int64s, contigs: Contigs) -> TextColumn:

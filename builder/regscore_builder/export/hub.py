@@ -4,18 +4,17 @@ import logging
 import re
 from pathlib import Path
 
-import numpy as np
-
 from regscore.genome.contigs import contig_of, position_of
 from regscore.store import Store
-from regscore_builder.export.naming import ucsc_genome
-from regscore_builder.export.pages import render
+from regscore_builder.export.naming import hub_kind, own_genome, ucsc_genome
+from regscore_builder.export.pages import HUB, TITLES, render_page
+from regscore_builder.export.tracks import first_view, view_limits
 
 log = logging.getLogger(__name__)
 
-HUB = "hub.txt"
 NO_ADDRESS = "nobody@example.invalid"  # UCSC refuses a hub without one
-BLUE, ORANGE, GREEN = "0,114,178", "213,94,0", "0,130,95"
+BLUE, ORANGE, GREEN, PURPLE = "0,114,178", "213,94,0", "0,130,95", "170,68,153"
+ALT_COLORS = {"A": GREEN, "C": BLUE, "G": ORANGE, "T": PURPLE}
 LABEL_LENGTHS = {
     "hub": {"shortLabel": 17, "longLabel": 69},
     "track": {"shortLabel": 17, "longLabel": 76},
@@ -25,11 +24,18 @@ FIRST_VIEW = 20_000
 Stanza = dict[str, str]
 
 
-def hub_files(store: Store, folder: Path, email: str | None) -> dict[str, str]:
-    """The hub's text files, for the data files that are in `folder`."""
+def hub_files(
+    store: Store, folder: Path, email: str | None, links: dict[str, str]
+) -> dict[str, str]:
+    """The hub's text files, for the data files in `folder`. `links` lead to the release's pages."""
     about, labels = store.about, store.about.labels
     if not (email := email or labels.email):
         log.info("The hub has no contact address. Set `email` under [hub], or export with --email")
+    log.info(
+        "The hub is for %s. %s `ucsc_hosted` under [hub] chooses the other kind",
+        about.assembly,
+        hub_kind(store),
+    )
     hub = {
         "hub": re.sub(r"[^\w-]", "_", about.name),
         "shortLabel": _one_line(labels.short_label or "") or about.name,
@@ -46,8 +52,19 @@ def hub_files(store: Store, folder: Path, email: str | None) -> dict[str, str]:
         for setting, length in LABEL_LENGTHS.get(next(iter(stanza)), {}).items():
             stanza[setting] = stanza[setting][:length].rstrip()
     pages = {hub["descriptionUrl"], *(stanza["html"] for stanza in stanzas if "html" in stanza)}
+    files = {word: page for word in TITLES if (page := f"{about.name}.{word}.html") in pages}
+    shared = {
+        "titles": {word: TITLES[word] for word in files},
+        "links": links | {TITLES[word]: page for word, page in files.items()},
+        "hub_kind": hub_kind(store),
+        "limits": _limits(store),
+        "shades": _limits(store)[:: store.scale.sign],
+        "email": email,
+    }
+    keys = {"scores": _score_colors(store), "percentile": {"Percentile, from 0 to 100": GREEN}}
     texts = {
-        page: render("track.html", store, track=page.split(".")[-2], email=email) for page in pages
+        page: render_page("track.html", store, track=word, colors=keys.get(word), **shared)
+        for word, page in files.items()
     }
     blocks = ("".join(f"{key} {value}\n" for key, value in each.items()) for each in stanzas)
     return texts | {HUB: "\n".join(blocks)}
@@ -68,15 +85,28 @@ def _one_line(text: str) -> str:
     )
 
 
+def _limits(store: Store) -> list[str]:
+    scores = sorted(map(store.scale.value, view_limits(store)))
+    return [f"{score:.9f}".rstrip("0").rstrip(".") for score in scores]
+
+
+def _score_colors(store: Store) -> dict[str, str]:
+    if store.per_alt:
+        return {f"Changes to {alt}": color for alt, color in ALT_COLORS.items()}
+    if "score" in store:
+        return {"The score of any allele": BLUE}
+    return {"Transitions (A/G, C/T)": BLUE, "Transversions and indels": ORANGE}
+
+
 def _genome(store: Store) -> Stanza:
     if genome := ucsc_genome(store):
         return {"genome": genome}
     about, contigs = store.about, store.contigs
-    (locus,) = store.regions().loci_at(np.array([store.positions // 2])).tolist()
+    locus = first_view(store)
     start = max(position_of(locus) - FIRST_VIEW // 2, 0)
     end = min(start + FIRST_VIEW, contigs.lengths[contig_of(locus)])
     return {
-        "genome": about.assembly,
+        "genome": own_genome(store),
         "twoBitPath": f"{about.name}.2bit",
         "organism": about.assembly,
         "scientificName": about.assembly,
@@ -101,22 +131,30 @@ def _tracks(store: Store, folder: Path, label: str) -> list[Stanza]:
     # A mean would hide a single high base as soon as the view is zoomed out.
     graph = {"visibility": "full", "autoScale": "off", "windowingFunction": "maximum"}
     graph["maxHeightPixels"] = "128:60:16"
-    scale = graph | {"viewLimits": "0:1"}
+    low, high = _limits(store)
+    kind, scale = f"bigWig {low} {high}", graph | {"viewLimits": f"{low}:{high}"}
+    if store.scale.higher == "better":
+        scale["windowingFunction"] = "minimum"
     if threshold:
-        scale |= {"yLineOnOff": "on", "yLineMark": f"{threshold.score:.4f}"}
-    if "score" in store:
+        scale |= {"yLineOnOff": "on", "yLineMark": f"{threshold.score:.{store.scale.decimals}f}"}
+    if store.per_alt:  # four graphs would hide one another in an overlay
+        scale["maxHeightPixels"] = "128:32:16"
+        tracks = [
+            track(alt, kind, f"Changes to {alt}", f"scores of changes to {alt}", "scores", **scale)
+            | {"bigDataUrl": f"{name}.{alt}.bw", "color": color}
+            for alt, color in ALT_COLORS.items()
+        ]
+    elif "score" in store:
         scale |= {"bigDataUrl": f"{name}.transition.bw", "color": BLUE}
-        tracks = [track("scores", "bigWig 0 1", "Scores", "scores", "scores", **scale)]
+        tracks = [track("scores", kind, "Scores", "scores", "scores", **scale)]
     else:
         overlay = {"container": "multiWig", "aggregate": "transparentOverlay"}
         overlay["showSubtrackColorOnUi"] = "on"
         long = "transition and transversion scores"
-        tracks = [track("scores", "bigWig 0 1", "Scores", long, "scores", **overlay, **scale)]
+        tracks = [track("scores", kind, "Scores", long, "scores", **overlay, **scale)]
         for key, color in ("transition", BLUE), ("transversion", ORANGE):
             child = {"parent": "regscore_scores", "bigDataUrl": f"{name}.{key}.bw", "color": color}
-            tracks.append(
-                track(key, "bigWig 0 1", f"{key.title()}s", f"{key} scores", "scores", **child)
-            )
+            tracks.append(track(key, kind, f"{key.title()}s", f"{key} scores", "scores", **child))
     tracks += [
         track(
             *("percentile", "bigWig 0 100", "Percentile", "percentile of the score", "percentile"),
@@ -130,7 +168,7 @@ def _tracks(store: Store, folder: Path, label: str) -> list[Stanza]:
             bigDataUrl=f"{name}.elements.bb",
             visibility="dense",
             spectrum="on",
-            mouseOver="Highest score $highestScore; from $sources; target genes $genes",
+            mouseOver="Most damaging score $highestScore; from $sources; target genes $genes",
         ),
         track(
             *("links", "bigInteract", "Gene links", "links from elements to genes", "links"),
@@ -143,5 +181,5 @@ def _tracks(store: Store, folder: Path, label: str) -> list[Stanza]:
     ]
     for priority, stanza in enumerate(tracks, 1):
         stanza["priority"] = str(priority)
-    # An imported database has no elements, and a recipe need not link any to genes.
+    # A database may have no elements, and a recipe need not link any to genes.
     return [each for each in tracks if (folder / each.get("bigDataUrl", "")).exists()]

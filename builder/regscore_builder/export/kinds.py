@@ -4,15 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from regscore.errors import InputError, LimitError
+from regscore.genome.bases import BASES
 from regscore.genome.intervals import Intervals, Regions
 from regscore.store import Store
 from regscore_builder.export.elements import ElementTable, ElementTrack, LinkTrack
-from regscore_builder.export.explanations import CLASSES, Contributions, Features
+from regscore_builder.export.exomiser import Remm
+from regscore_builder.export.explanations import Contributions, Features
 from regscore_builder.export.exporter import BigWig, Exporter
 from regscore_builder.export.naming import Naming, ucsc_genome
-from regscore_builder.export.scores import Bed, Remm, SitesVcf
+from regscore_builder.export.parquet import Parquet
+from regscore_builder.export.scores import Bed, SitesVcf
 from regscore_builder.export.sequence import TwoBit
-from regscore_builder.export.tracks import HigherScore, Percentile, Stored, Track, rank_bins
+from regscore_builder.export.tracks import (
+    Percentile,
+    Track,
+    WorstScore,
+    allele_scores,
+    has_gaps,
+    rank_bins,
+)
 from regscore_builder.runtime.workers import Workers
 
 MAX_EXPLAINED_POSITIONS = 20_000_000
@@ -37,7 +47,8 @@ class ExportKind:
     """`files` tells the download page what each file holds, by the end of its name.
 
     Settings for other tools are the templates `settings/KIND.*`. `needs_choice` marks the kinds
-    that write chosen positions, and not the whole database.
+    that write chosen positions, and not the whole database, and `by_contig` those that always
+    write a file for each contig.
     """
 
     purpose: str
@@ -45,14 +56,16 @@ class ExportKind:
     files: dict[str, str]
     naming: Naming = "database"
     needs_choice: bool = False
+    by_contig: bool = False
 
 
-def _scores(store: Store) -> tuple[tuple[str, Track], ...]:
-    return tuple(zip(CLASSES, map(Stored, store.score_arrays), strict=True))
+def _bed(store: Store, *_: object) -> Exporters:
+    content = "scores on their own scale" if has_gaps(store) else "scores from 0 to 1"
+    return {"bed.gz": Bed(content + ", for each ALT" * store.per_alt, allele_scores(store))}
 
 
 def _bigwigs(store: Store, *_: object) -> Exporters:
-    return {f"{name}.bw": BigWig.of(store, track) for name, track in _scores(store)}
+    return {f"{name}.bw": BigWig.of(store, track) for name, track in allele_scores(store)}
 
 
 def _percentiles(store: Store, name: str, track: Track, content: str, published: str) -> Exporters:
@@ -61,12 +74,12 @@ def _percentiles(store: Store, name: str, track: Track, content: str, published:
 
 
 def _base_percentiles(store: Store, *_: object) -> Exporters:
-    content, published = "percentile of the higher score", "percentiles as published"
-    return _percentiles(store, "percentile", Percentile(HigherScore()), content, published)
+    content, published = "percentile of the most damaging score", "percentiles as published"
+    return _percentiles(store, "percentile", Percentile(WorstScore()), content, published)
 
 
 def _bin_percentiles(store: Store, _: Request, workers: Workers) -> Exporters:
-    content = "10 bp means of the higher score, ranked"
+    content = "10 bp means of the most damaging score, ranked"
     published = "percentiles as published, averaged"
     return _percentiles(store, "percentile10", rank_bins(store, workers), content, published)
 
@@ -77,7 +90,7 @@ def _elements(store: Store, *_: object) -> Exporters:
 
 
 def _hub(store: Store, *_: object) -> Exporters:
-    exporters = _bigwigs(store) | {"percentile.bw": BigWig.of(store, Percentile(HigherScore()))}
+    exporters = _bigwigs(store) | {"percentile.bw": BigWig.of(store, Percentile(WorstScore()))}
     if "element" in store:
         exporters["elements.bb"] = ElementTrack()
         if "genes/name" in store:
@@ -88,9 +101,9 @@ def _hub(store: Store, *_: object) -> Exporters:
 # The download page keeps this order.
 KINDS = {
     "bed": ExportKind(
-        "both scores, with settings for bcftools and vcfanno",
-        lambda store, *_: {"bed.gz": Bed("scores from 0 to 1", _scores(store))},
-        {"bed.gz": "Transition and transversion scores; equal neighbours share a row"},
+        "the scores, with settings for bcftools and vcfanno",
+        _bed,
+        {"bed.gz": "Scores, a column for each kind of allele; equal neighbours share a row"},
     ),
     "vcf": ExportKind(
         "a score for each ALT, with settings for bcftools, vcfanno and VEP",
@@ -98,19 +111,20 @@ KINDS = {
         {"vcf.gz": "Score and percentile of every SNV, a row for each position"},
     ),
     "bigwig": ExportKind(
-        "a track for each allele class, with settings for VEP",
+        "a track for each allele class or ALT, with settings for VEP",
         _bigwigs,
         {
             "transition.bw": "Scores of transitions (A/G, C/T), as bigWig",
             "transversion.bw": "Scores of transversions, which indels use too, as bigWig",
+            **{f"{alt}.bw": f"Scores of changes to {alt}, as bigWig" for alt in BASES},
         },
     ),
     "percentile": ExportKind(
         "percentiles of each base, as BED and bigWig",
         _base_percentiles,
         {
-            "percentile.bed.gz": "Percentile of each base's higher score",
-            "percentile.bw": "Percentile of each base's higher score, as bigWig",
+            "percentile.bed.gz": "Percentile of each base's most damaging score",
+            "percentile.bw": "Percentile of each base's most damaging score, as bigWig",
         },
     ),
     "percentile10": ExportKind(
@@ -127,10 +141,16 @@ KINDS = {
         {"elements.bed.gz": "Regulatory elements with their target genes"},
     ),
     "remm": ExportKind(
-        "the layout of Exomiser's ReMM file",
-        lambda *_: {"remm.tsv.gz": Remm()},
-        {"remm.tsv.gz": "Each base's higher score, in the layout of Exomiser's ReMM file"},
+        "the layout and scale of Exomiser's ReMM file",
+        lambda store, *_: {"remm.tsv.gz": Remm.of(store)},
+        {"remm.tsv.gz": "Each base's most damaging score, on the scale of Exomiser's ReMM file"},
         naming="plain",
+    ),
+    "parquet": ExportKind(
+        "a row for each position and a file for each contig, for DuckDB, polars, Spark and Hail",
+        lambda *_: {"parquet": Parquet()},
+        {"parquet": "Scores and percentiles of one contig's positions"},
+        by_contig=True,
     ),
     "features": ExportKind(
         "the features of chosen positions",
@@ -156,7 +176,7 @@ def naming_of(kind: str, store: Store, request: Request) -> Naming:
 
 def _require(store: Store, present: bool, what: str) -> None:
     if not present:
-        raise InputError(f"{store.about.name} was imported, so it holds no {what}")
+        raise InputError(f"{store.about.name} holds no {what}")
 
 
 def _chosen(store: Store, request: Request) -> Regions:

@@ -1,8 +1,8 @@
 """What contigs and assemblies are called in exported files."""
 
-import re
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Literal
 
 from regscore.genome.assembly import ucsc_assembly
@@ -11,16 +11,34 @@ from regscore.store import Store
 
 Naming = Literal["database", "ucsc", "plain"]
 
-_UCSC_GENOME = re.compile(
-    r"(hg|hs|mm|rn|dm|ce|ci|fr)\d+|[a-z]{3}[A-Z][a-z]{2}\d+|GC[AF]_\d{9}\.\d+"
-)
+
+@cache
+def _hosted() -> dict[str, str]:
+    _, names = files(__package__).joinpath("ucsc_genomes.txt").read_text().split("\n", 1)
+    return {name.lower(): name for name in names.split()}
 
 
 def ucsc_genome(store: Store) -> str | None:
-    """The assembly's name, if it has the form of one that UCSC hosts."""
-    name = ucsc_assembly(store.about.assembly)
-    name = name.lower() if re.fullmatch(r"(?i)(hg|mm)\d+", name) else name
-    return name if _UCSC_GENOME.fullmatch(name) else None
+    """UCSC's name for the assembly, if UCSC hosts it: by `[hub]`, or else by UCSC's list."""
+    name, stated = ucsc_assembly(store.about.assembly), store.about.labels.ucsc_hosted
+    if stated is False:
+        return None
+    return _hosted().get(name.lower(), name if stated else None)
+
+
+def own_genome(store: Store) -> str:
+    """The name of an assembly hub's genome, which must not be taken for one of UCSC's."""
+    assembly = store.about.assembly
+    return f"{assembly}_{store.about.name}" if assembly.lower() in _hosted() else assembly
+
+
+def hub_kind(store: Store) -> str:
+    if genome := ucsc_genome(store):
+        return f"It adds tracks to UCSC's own {genome}."
+    return (
+        f"It is an assembly hub, which brings its own {store.about.assembly}, with N outside the "
+        "scored regions."
+    )
 
 
 @lru_cache(3)
@@ -35,6 +53,8 @@ def renamed(store: Store, naming: Naming) -> Contigs:
         index = names.index("chrM")
         if contigs.lengths[index] == MITOCHONDRION:
             names[index] = "chrMT"
+    if naming == "plain" and "MT" in names and contigs.index("MT") < 0:
+        names[names.index("MT")] = "M"  # hg19's older sequence must not pass for GRCh37's
     uses = Counter(names)
     names = [new if uses[new] == 1 else own for new, own in zip(names, contigs.names, strict=True)]
     return Contigs(names, contigs.lengths)

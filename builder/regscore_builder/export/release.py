@@ -25,10 +25,10 @@ from regscore.io.layout import (
     resolved,
 )
 from regscore.store import Store
-from regscore_builder.export.hub import HUB, hub_files, is_hub_of
+from regscore_builder.export.hub import hub_files, is_hub_of
 from regscore_builder.export.kinds import KINDS, Request, naming_of
 from regscore_builder.export.naming import renamed, simplest
-from regscore_builder.export.pages import settings_of, write_download_page
+from regscore_builder.export.pages import HUB, REPORT, settings_of, write_download_page
 from regscore_builder.export.writing import Content, write_contents
 from regscore_builder.runtime.work import Work
 from regscore_builder.runtime.workers import Workers
@@ -59,12 +59,12 @@ def export(store: Store, request: Request, output: Path, workers: Workers) -> No
         if (root / PAGE).exists() and not is_ours(root, PAGE):
             raise InputError(_NOT_OURS, root / PAGE)
         _check_hub(store, request, root / HUB_FOLDER)
-        names = _export(store, request, _Places(root, DOWNLOADS, HUB_FOLDER), workers)
-        write_checksums(root, [*names, write_download_page(store, root)])
+        _export(store, request, _Places(root, DOWNLOADS, HUB_FOLDER), workers)
+        write_download_page(store, root)
     else:
         check_output(output / CHECKSUMS)
         _check_hub(store, request, output)
-        write_checksums(output, _export(store, request, _Places(output, "", ""), workers))
+        _export(store, request, _Places(output, "", ""), workers)
 
 
 def keep_exports(staged: Path, output: Path) -> None:
@@ -80,12 +80,14 @@ def keep_exports(staged: Path, output: Path) -> None:
         name
         for data, names in added.items()
         if not (staged / data).exists()
+        and not data.endswith(".sha256")  # the page writes it anew
         and all((output / n).is_file() and sha256_of(output / n) == listed[n] for n in names)
         for name in names
     ]
     for name in kept:
         link_or_copy(output / name, staged / name)
     if kept:
+        write_checksums(staged, kept)
         write_download_page(Store(staged), staged)
 
 
@@ -107,11 +109,17 @@ class _Places:
     def of(self, kind: str) -> Path:
         return Path(self.hub if kind == "hub" else self.downloads)
 
+    def links(self) -> dict[str, str]:
+        """From the hub's pages to the others of its release, if it is part of one."""
+        pages = {"Downloads": PAGE} if self.hub else {}
+        if self.hub and (self.root / REPORT).is_file():
+            pages["Validation report"] = REPORT
+        return {title: f"../{page}" for title, page in pages.items()}
+
 
 def _export(
     store: Store, request: Request, places: _Places, workers: Workers, work: Work | None = None
-) -> list[str]:
-    """The names of the new files, from `places.root`."""
+) -> None:
     contents: dict[Path, Content] = {}
     for kind in dict.fromkeys(request.kinds):
         for name, content in _contents(kind, store, request, workers):
@@ -120,7 +128,8 @@ def _export(
                 raise InputError(message)
     scratch = partial_path(places.root / "export")
     staged = scratch / "files"
-    staged.mkdir(parents=True)
+    for kind in request.kinds:
+        (staged / places.of(kind)).mkdir(parents=True, exist_ok=True)
     try:
         distinct = list(dict.fromkeys(contents.values()))
         written = write_contents(store, distinct, scratch, work, workers)
@@ -129,8 +138,8 @@ def _export(
                 if content in written and (source := Path(f"{written[content]}{suffix}")).exists():
                     link_or_copy(source, staged / f"{path}{suffix}")
         for kind in request.kinds:
-            _write_texts(kind, store, request, staged / places.of(kind))
-        return _move_into_place(staged, places.root)
+            _write_texts(kind, store, request, staged / places.of(kind), places.links())
+        write_checksums(places.root, _move_into_place(staged, places.root))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             error.filename = str(places.root)
@@ -144,7 +153,7 @@ def _contents(
 ) -> Iterator[tuple[str, Content]]:
     naming = simplest(store, naming_of(kind, store, request))
     stems = {store.about.name: (0, store.positions)}
-    if request.per_contig and kind != "hub":
+    if KINDS[kind].by_contig or (request.per_contig and kind != "hub"):
         names = renamed(store, naming).names
         bounds = store.regions().rank(to_loci(np.arange(len(names) + 1), 0)).tolist()
         stems = {
@@ -152,7 +161,7 @@ def _contents(
             for name, first, stop in zip(names, bounds, bounds[1:], strict=False)
             if stop > first
         }
-        if len(stems) > MAX_CONTIG_FILES:
+        if len(stems) > MAX_CONTIG_FILES and not KINDS[kind].by_contig:
             raise LimitError(
                 f"{len(stems):,} contigs have scores, and the limit for a file each is "
                 f"{MAX_CONTIG_FILES:,}. Leave out --per-contig"
@@ -162,9 +171,11 @@ def _contents(
             yield f"{stem}.{ending}", Content(exporter, naming, first, stop)
 
 
-def _write_texts(kind: str, store: Store, request: Request, folder: Path) -> None:
+def _write_texts(
+    kind: str, store: Store, request: Request, folder: Path, links: dict[str, str]
+) -> None:
     if kind == "hub":
-        texts = hub_files(store, folder, request.email)
+        texts = hub_files(store, folder, request.email, links)
     else:
         contigs = renamed(store, naming_of(kind, store, request))
         texts = {} if request.per_contig else settings_of(kind, store, contigs)

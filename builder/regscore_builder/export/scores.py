@@ -1,4 +1,4 @@
-"""Tables of scores: BED, the sites VCF and the ReMM layout."""
+"""Tables of scores: BED and the sites VCF."""
 
 import re
 from collections.abc import Iterator
@@ -7,22 +7,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from regscore.errors import InputError
-from regscore.genome.bases import BASES, IS_TRANSVERSION
+from regscore.genome.bases import BASES
 from regscore.genome.contigs import Contigs, position_of
 from regscore.genome.intervals import expand
-from regscore.store import Store
+from regscore.store import NO_SCORE, Store
+from regscore.store.scores import SUBSTITUTION
 from regscore_builder.export.exporter import IndexedTable, contig_column, identity_lines
-from regscore_builder.export.spans import Span, runs_of
-from regscore_builder.export.tracks import HigherScore, Percentile, Stored, Track
+from regscore_builder.export.spans import Span
+from regscore_builder.export.tracks import (
+    PERCENTILE_DECIMALS,
+    Percentile,
+    StoredScore,
+    Track,
+    WorstScore,
+    has_gaps,
+    scored_runs,
+)
 from regscore_builder.formats import tabix
-from regscore_builder.formats.text import TextColumn, TextRows, format_rows
+from regscore_builder.formats.text import BATCH, TextColumn, TextRows, format_rows
 
-BATCH = 1 << 15  # rows whose text stays in the processor's cache until it is compressed
 BASE_NUMBERS = np.array([BASES.find(chr(byte)) for byte in range(256)])
 ALTS = [[alt for alt in BASES if alt != ref] for ref in BASES]
-ALT_IS_TRANSVERSION = np.array(
-    [IS_TRANSVERSION[ord(ref), list(map(ord, alts))] for ref, alts in zip(BASES, ALTS, strict=True)]
-)
+# For each of the three ALTs, and each REF, the kind of substitution.
+ALT_SUBSTITUTIONS = np.array(
+    [SUBSTITUTION[ord(ref), list(map(ord, alts))] for ref, alts in zip(BASES, ALTS, strict=True)],
+    np.int64,
+).T
 
 
 @dataclass(frozen=True)
@@ -39,8 +49,8 @@ class Bed(IndexedTable):
 
     def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
         tracks = [track for _, track in self.columns]
-        runs = runs_of(span, tracks)
-        values = [s.decode(span.store, x) for s, x in zip(tracks, runs.values, strict=True)]
+        runs = scored_runs(span, tracks)
+        values = [(x, t.decimals(span.store)) for t, x in zip(tracks, runs.values, strict=True)]
         for first in range(0, len(runs.starts), BATCH):
             batch = slice(first, first + BATCH)
             starts, ends = runs.starts[batch], runs.ends[batch]
@@ -48,27 +58,9 @@ class Bed(IndexedTable):
                 contig_column(starts, contigs),
                 TextColumn(position_of(starts)),
                 TextColumn(position_of(ends)),
-                *(TextColumn(column[batch], fixed=True) for column in values),
+                *(TextColumn(column[batch], decimals) for column, decimals in values),
             ]
             yield format_rows(starts, ends, columns)
-
-
-@dataclass(frozen=True)
-class Remm(IndexedTable):
-    """What Exomiser reads as ReMM: a row and one score for each position."""
-
-    preset = tabix.POSITIONS
-
-    def header(self, store: Store, contigs: Contigs) -> list[str]:
-        content = "the higher of the transition and transversion scores"
-        return [*identity_lines(store, content), "#CHROM\tPOS\tSCORE"]
-
-    def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
-        for piece in span.pieces(BATCH):
-            loci = piece.regions.loci()
-            ends = loci + 1
-            columns = [TextColumn(position_of(ends)), TextColumn(HigherScore()(piece), fixed=True)]
-            yield format_rows(loci, ends, [contig_column(loci, contigs), *columns])
 
 
 @dataclass(frozen=True)
@@ -76,7 +68,8 @@ class SitesVcf(IndexedTable):
     """A row with three ALTs for each position.
 
     Where the reference base is unknown there is a row for each of the four, so that a tool that
-    matches on REF scores the same SNVs as a look-up does.
+    matches on REF scores the same SNVs as a look-up does. An ALT without a score is left out, since
+    vcfanno would read a missing value as zero.
     """
 
     preset = tabix.VCF
@@ -97,22 +90,43 @@ class SitesVcf(IndexedTable):
 
     def rows(self, span: Span, contigs: Contigs) -> Iterator[TextRows]:
         store = span.store
-        scores = [Stored(name) for name in store.score_arrays]
+        scores = [StoredScore(name) for name in store.score_arrays]
+        array_of = np.array(list(map(store.score_arrays.index, store.substitution_arrays)))
+        # For each REF, the fields of a row with each choice among its ALTs, which is three bits.
         alleles = [
-            f".\t{ref}\t{','.join(alts)}\t.\t." for ref, alts in zip(BASES, ALTS, strict=True)
+            f".\t{ref}\t{','.join(alt for at, alt in enumerate(alts) if bits >> at & 1)}\t.\t."
+            for ref, alts in zip(BASES, ALTS, strict=True)
+            for bits in range(8)
         ]
         for piece in span.pieces(BATCH):
             known = BASE_NUMBERS.take(piece["ref"])
-            counts = np.where(known < 0, len(BASES), 1)
+            # Scores by ALT mean nothing without the base that they are relative to.
+            counts = np.where(known < 0, 0 if store.per_alt else len(BASES), 1)
+            if has_gaps(store):
+                counts[WorstScore()(piece) == NO_SCORE] = 0
+            if not counts.any():
+                continue
             at, refs = np.repeat(np.arange(len(known)), counts), expand(known.clip(0), counts)
             loci = piece.regions.loci()[at]
             ends = loci + 1
             columns = [contig_column(loci, contigs), TextColumn(position_of(ends))]
-            columns.append(TextColumn(refs, words=alleles, then="\tREGSCORE="))
-            transversions = ALT_IS_TRANSVERSION.T.take(refs, axis=1)
-            for tracks in scores, map(Percentile, scores):
-                transition, transversion = (s.decode(store, s(piece))[at] for s in tracks)
-                per_alt = np.where(transversions, transversion, transition)
-                for values, then in zip(per_alt, [",", ",", ";REGSCORE_PCT="], strict=True):
-                    columns.append(TextColumn(values, fixed=True, then=then))
+            cells = (array_of[ALT_SUBSTITUTIONS] * len(known)).take(refs, axis=1) + at
+            codes = np.stack([track(piece) for track in scores])
+            choices = 8 * refs + 7
+            if has_gaps(store):
+                lacking = codes.take(cells) == NO_SCORE
+                choices -= [1, 2, 4] @ lacking
+                cells = np.take_along_axis(cells, lacking.argsort(0, kind="stable"), 0)
+            columns.append(TextColumn(choices, words=alleles, then="\tREGSCORE="))
+            ranks = np.stack([t.decode(store, t(piece)) for t in map(Percentile, scores)])
+            for values, decimals in (
+                (scores[0].decode(store, codes), store.scale.decimals),
+                (ranks, PERCENTILE_DECIMALS),
+            ):
+                first, second, third = values.take(cells)
+                columns += [
+                    TextColumn(first, decimals, then=""),
+                    TextColumn(second, decimals, then="", extends=True),
+                    TextColumn(third, decimals, then=";REGSCORE_PCT=", extends=True),
+                ]
             yield format_rows(loci, ends, columns)

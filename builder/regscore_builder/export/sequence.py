@@ -12,13 +12,13 @@ from regscore.genome.bases import IS_BASE
 from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Int64s, Intervals, expand
 from regscore.store import Store
-from regscore_builder.export.exporter import Exporter
+from regscore_builder.export.exporter import Encoder
 from regscore_builder.export.spans import Span, contig_cuts, runs_of
 from regscore_builder.formats.twobit import CODES, TwoBitRecords, TwoBitWriter, encode_record
 
 
 @dataclass(frozen=True)
-class TwoBit(Exporter):
+class TwoBit(Encoder):
     def cuts(self, store: Store) -> Int64s:
         return contig_cuts(store)
 

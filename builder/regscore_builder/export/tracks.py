@@ -1,23 +1,26 @@
 """The values that tracks show: scores, and the percentiles made from them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial, reduce
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regscore.genome.bases import BASES, IS_SNV
 from regscore.genome.contigs import position_of
 from regscore.genome.intervals import Int64s, expand
-from regscore.store import SCORE_SCALE, Store
-from regscore.store.scores import percentile_table
-from regscore_builder.export.spans import Span, even_cuts
+from regscore.store import NO_SCORE, Histogram, Store
+from regscore.store.scores import MAX_CODE, SUBSTITUTION, Codes
+from regscore_builder.export.spans import Runs, Span, even_cuts, runs_of
 from regscore_builder.runtime.workers import Workers
 
-# Scores and percentiles alike are whole ten-thousandths until they are written.
-DECIMALS = 4
+PERCENTILE_DECIMALS = 4
 BIN = 10
+CLASSES = ("transition", "transversion")
 
 
 class Track:
@@ -26,12 +29,24 @@ class Track:
     def __call__(self, span: Span) -> NDArray[Any]:
         raise NotImplementedError
 
+    def decimals(self, store: Store) -> int:
+        return PERCENTILE_DECIMALS
+
     def decode(self, store: Store, codes: NDArray[Any]) -> NDArray[Any]:
+        """The values times `10 ** decimals`. NO_SCORE stays as it is."""
         return codes
 
 
+class _Score(Track):
+    def decimals(self, store: Store) -> int:
+        return store.scale.decimals
+
+    def decode(self, store: Store, codes: NDArray[Any]) -> NDArray[Any]:
+        return codes if store.scale.sign > 0 else keeping_gaps(codes, -codes)
+
+
 @dataclass(frozen=True)
-class Stored(Track):
+class StoredScore(_Score):
     array: str
 
     def __call__(self, span: Span) -> NDArray[Any]:
@@ -39,12 +54,24 @@ class Stored(Track):
 
 
 @dataclass(frozen=True)
-class HigherScore(Track):
-    """The higher of a position's two scores, for layouts that have room for one."""
+class AltScore(_Score):
+    """The score of a change to one base. There is none where that base is the reference."""
+
+    alt: str
 
     def __call__(self, span: Span) -> NDArray[Any]:
-        higher: NDArray[Any] = np.maximum(*(span[name] for name in span.store.score_arrays))
-        return higher
+        ref, alt = span["ref"], ord(self.alt)
+        arrays = [span[name] for name in span.store.substitution_arrays]
+        codes = np.choose(SUBSTITUTION[:, alt].take(ref), arrays)
+        return np.where(IS_SNV[:, alt].take(ref), codes, np.int32(NO_SCORE))
+
+
+@dataclass(frozen=True)
+class WorstScore(_Score):
+    """The most damaging of a position's scores, for layouts that have room for one."""
+
+    def __call__(self, span: Span) -> NDArray[Any]:
+        return reduce(np.maximum, (span[name] for name in span.store.score_arrays))
 
 
 @dataclass(frozen=True)
@@ -54,27 +81,71 @@ class Percentile(Track):
     score: Track
 
     def __call__(self, span: Span) -> NDArray[Any]:
-        return _fixed_point(span["percentile"]) if "percentile" in span.store else self.score(span)
+        codes = self.score(span)
+        if "percentile" in span.store:
+            return keeping_gaps(codes, _fixed_point(span["percentile"]))
+        return codes
 
     def decode(self, store: Store, codes: NDArray[Any]) -> NDArray[Any]:
-        return codes if "percentile" in store else _fixed_point(store.percentile_table).take(codes)
+        return codes if "percentile" in store else _ranked(store.distribution, codes)
 
 
 @dataclass(frozen=True, eq=False)
 class BinPercentile(Track):
     """The mean over each 10 bp bin of the genome, ranked among all bins.
 
-    `ranks` is None where the percentiles were published: those are averaged, and not ranked again.
+    `means` is None where the percentiles were published: those are averaged, and not ranked again.
     """
 
-    ranks: NDArray[np.int32] | None
+    means: Histogram | None
 
     def __call__(self, span: Span) -> NDArray[Any]:
         edges, means = _bin_means(span)
-        return np.repeat(means, np.diff(edges.clip(span.first, span.stop)))
+        values = np.repeat(means, np.diff(edges.clip(span.first, span.stop)))
+        return keeping_gaps(WorstScore()(span), values) if has_gaps(span.store) else values
 
     def decode(self, store: Store, codes: NDArray[Any]) -> NDArray[Any]:
-        return codes if self.ranks is None else self.ranks.take(codes)
+        return codes if self.means is None else _ranked(self.means, codes)
+
+
+def allele_scores(store: Store) -> tuple[tuple[str, Track], ...]:
+    """A named track for each ALT, or for each class where that decides the score."""
+    if store.per_alt:
+        return tuple((alt, AltScore(alt)) for alt in BASES)
+    return tuple(zip(CLASSES, map(StoredScore, store.score_arrays), strict=True))
+
+
+def has_gaps(store: Store) -> bool:
+    """Whether a region's base may lack a score. A model's unsigned codes have no room for that."""
+    return store[store.score_arrays[0]].layout.dtype == "int32"
+
+
+def keeping_gaps(codes: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(codes == NO_SCORE, NO_SCORE, values) if codes.dtype.kind == "i" else values
+
+
+def scored_runs(span: Span, tracks: Sequence[Track]) -> Runs:
+    """The runs on which some track has a value, with those values decoded."""
+    runs = runs_of(span, tracks)
+    kept = reduce(np.maximum, runs.values) != NO_SCORE if has_gaps(span.store) else slice(None)
+    values = [t.decode(span.store, x[kept]) for t, x in zip(tracks, runs.values, strict=True)]
+    return Runs(runs.starts[kept], runs.ends[kept], runs.offsets[kept], values)
+
+
+def view_limits(store: Store) -> tuple[int, int]:
+    """Round codes between which a graph is readable. Only harmless outliers fall outside."""
+    if not has_gaps(store):
+        return 0, store.scale.factor
+    low, high = store.distribution.quantile(0.001), store.distribution.highest
+    step = 10 ** int(math.log10(max((high - low) / 4, 1)))
+    return low // step * step, max(-(-high // step), low // step + 1) * step
+
+
+def first_view(store: Store) -> int:
+    """A locus to show first: one with a score, if a sample from the middle on finds any."""
+    offsets = np.roll(np.arange(64) * store.positions // 64, 32)
+    scored = (at for at in offsets[:, None] if store.worst_codes(at)[0] != NO_SCORE)
+    return int(store.regions().loci_at(next(scored, offsets[:1]))[0])
 
 
 def rank_bins(store: Store, workers: Workers) -> BinPercentile:
@@ -83,24 +154,20 @@ def rank_bins(store: Store, workers: Workers) -> BinPercentile:
     # Each task returns a histogram, so there are only a few of them.
     cuts = even_cuts(store).tolist()
     tasks = pairwise([*cuts[:: max(1, len(cuts) // (4 * workers.count))], store.positions])
-    counts = np.sum(workers.map(partial(_count_bins, store), tasks, "Ranking bins"), axis=0)
-    return BinPercentile(_fixed_point(percentile_table(counts)))
+    counted = Histogram.total(workers.map(partial(_count_bins, store), tasks, "Ranking bins"))
+    return BinPercentile(counted if len(counted.codes) else None)
 
 
-def _count_bins(store: Store, bounds: tuple[int, int]) -> Int64s:
-    counts = np.zeros(BIN * SCORE_SCALE + 1, np.int64)
-    for span in Span(store, *bounds).pieces():
+def _count_bins(store: Store, bounds: tuple[int, int]) -> Histogram:
+    def count(span: Span) -> Histogram:
         edges, means = _bin_means(span)
-        own = (span.first <= edges[:-1]) & (edges[:-1] < span.stop)
-        counts += np.bincount(means[own], minlength=len(counts))
-    return counts
+        return Histogram.of(means[(span.first <= edges[:-1]) & (edges[:-1] < span.stop)])
+
+    return Histogram.total(map(count, Span(store, *bounds).pieces()))
 
 
-def _bin_means(span: Span) -> tuple[Int64s, NDArray[np.int32]]:
-    """The offsets that bound each bin in and around a span, and the bin's mean.
-
-    Mean scores keep a fifth decimal, which makes those of full bins exact.
-    """
+def _bin_means(span: Span) -> tuple[Int64s, Codes]:
+    """The offsets that bound each bin in and around a span, and the mean of its scored bases."""
     store = span.store
     wide = Span(store, max(span.first - BIN, 0), min(span.stop + BIN, store.positions))
     regions = wide.regions
@@ -112,10 +179,16 @@ def _bin_means(span: Span) -> tuple[Int64s, NDArray[np.int32]]:
     offsets = bins * BIN + np.repeat(regions.offsets - regions.starts - shift, counts)
     offsets = np.maximum(offsets, np.repeat(regions.offsets, counts))
     edges = np.append(offsets[np.diff(bins, prepend=-1) > 0], wide.stop)
-    published = "percentile" in store
-    values = Percentile(HigherScore())(wide)
-    sums = np.add.reduceat(values, edges[:-1] - wide.first, dtype=np.int64)
-    return edges, np.rint(sums * (1 if published else BIN) / np.diff(edges)).astype(np.int32)
+    firsts, sizes = edges[:-1] - wide.first, np.diff(edges)
+    values = Percentile(WorstScore())(wide)
+    if has_gaps(store):
+        scored = values != NO_SCORE
+        values, sizes = values * scored, np.add.reduceat(scored, firsts, dtype=np.int64)
+    # Mean scores keep one more decimal where it fits, which makes those of full bins exact.
+    largest = max(-store.distribution.lowest, store.distribution.highest)
+    precision = 1 if "percentile" in store or largest * BIN > MAX_CODE else BIN
+    sums = np.add.reduceat(values, firsts, dtype=np.int64) * precision
+    return edges, np.where(sizes, np.rint(sums / sizes.clip(1)), NO_SCORE).astype(np.int32)
 
 
 def typical_run_length(store: Store, track: Track) -> int:
@@ -126,6 +199,15 @@ def typical_run_length(store: Store, track: Track) -> int:
     return int(length * len(firsts) // (changes + len(firsts)))
 
 
-def _fixed_point(values: NDArray[Any]) -> NDArray[np.int32]:
-    fixed: NDArray[np.int32] = np.rint(values * np.float64(10**DECIMALS)).astype(np.int32)
+def _ranked(among: Histogram, codes: NDArray[Any]) -> NDArray[Any]:
+    return keeping_gaps(codes, _percentiles_by_row(among).take(among.rows(codes)))
+
+
+@lru_cache(2)
+def _percentiles_by_row(histogram: Histogram) -> Codes:
+    return _fixed_point(histogram.percentiles(histogram.codes))
+
+
+def _fixed_point(values: NDArray[Any]) -> Codes:
+    fixed: Codes = np.rint(values * np.float64(10**PERCENTILE_DECIMALS)).astype(np.int32)
     return fixed

@@ -91,14 +91,13 @@ def write_contents(
 
         for span, numbers in tasks:
             folder = kept.get(span) or next(made)
-            with (folder / PARTS).open("rb") as parts:
-                for number in numbers:
-                    if part := pickle.load(parts):
-                        add(number, part)
-                    if span == spans[number][-1] and number in writers:
-                        file, writer = writers.pop(number)
-                        writer.finish()
-                        file.close()
+            for number in numbers:
+                if part := contents[number].exporter.load_part(folder / str(number)):
+                    add(number, part)
+                if span == spans[number][-1] and number in writers:
+                    file, writer = writers.pop(number)
+                    writer.finish()
+                    file.close()
             if not work:
                 remove(folder)
         next(made, None)  # lets the stream report that it is done
@@ -137,10 +136,10 @@ def _encode(scratch: Path, task: Task) -> Path:
 
     def write(folder: Path) -> None:
         span = Span(job.store, first, stop)
-        with (folder / PARTS).open("wb") as file:
-            for content in (job.contents[number] for number in numbers):
-                part = content.exporter.encode(span, renamed(job.store, content.naming))
-                pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
+        for number in numbers:
+            content = job.contents[number]
+            contigs = renamed(job.store, content.naming)
+            content.exporter.save_part(span, contigs, folder / str(number))
 
     if job.work:
         return job.work.cached(PARTS, job.key(task), write)

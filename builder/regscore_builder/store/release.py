@@ -83,7 +83,8 @@ def _exchange(first: Path, second: Path) -> bool:
 def publish(staged: Path, output: Path) -> None:
     """Make the folder `staged` the output. The old release is deleted only after that."""
     output = output.resolve()
-    others = [n for n in files_in(staged) if n.partition("/")[0] not in (STORE_FOLDER, CHECKSUMS)]
+    listed = {CHECKSUMS, *read_checksums(staged)}  # exports list their files as they make them
+    others = [n for n in files_in(staged) if n not in listed and not n.startswith(STORE_FOLDER)]
     write_checksums(staged, [f"{STORE_FOLDER}/{MANIFEST}", *others])  # the manifest lists the store
     for path in [*staged.rglob("*"), staged]:
         flush_to_disk(path)

@@ -10,6 +10,7 @@ from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Intervals, Regions
 from regscore.store import Store
 from regscore.store.manifest import DatabaseInfo, Provenance
+from regscore.store.scores import by_substitution
 from regscore_builder.export import Request, export
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.store import StoreWriter, new_release
@@ -37,7 +38,24 @@ def stepped(random, size, choices):
     return np.repeat(random.integers(0, choices, size), lengths)[:size]
 
 
-def make_database(folder, lengths=None, seed=0, published=False, one_score=False, **about):
+def own_scale_arrays(steps, ref, scale, per_alt):
+    """Each base's scores by ALT or for any (""), like phyloP's and with gaps, and their codes."""
+    scores = {}
+    for number, alt in enumerate("ACGT" if per_alt else [""]):
+        values = (steps // (number + 1) % 30_001 - 9_000) / 10**scale.decimals
+        values[(steps % 5 == 0) | (steps // (number + 2) % 7 == 0)] = np.nan
+        values[1500:4500] = np.nan  # longer than a part
+        if alt:
+            values[(ref == ord(alt)) | (ref == ord("N"))] = np.nan
+        scores[alt] = values
+    codes = scale.encode(np.array(list(scores.values())))
+    return scores, by_substitution(codes, ref) if per_alt else {"score": codes[0]}
+
+
+def make_database(
+    folder, lengths=None, seed=0, published=False, one_score=False, per_alt=False, **about
+):
+    """`published` has percentiles. With a `scale`, the scores are in `scores`, with gaps."""
     random = np.random.default_rng(seed)
     lengths = lengths or {"chr2": 200_000, "chr10": 60_000, "empty": 500, "chrM": 203}
     contigs = Contigs(list(lengths), list(lengths.values()))
@@ -57,6 +75,12 @@ def make_database(folder, lengths=None, seed=0, published=False, one_score=False
         arrays = {"score": arrays["transition"]}
     arrays = {name: values.astype(np.uint16) for name, values in arrays.items()}
     arrays["ref"] = random.choice(np.frombuffer(b"ACGT" * 10 + b"N", np.uint8), size)
+    without_reference = contigs.indices(about.pop("unknown", []))
+    arrays["ref"][np.isin(contig_of(regions.loci()), without_reference)] = ord("N")
+    scores = None
+    if "scale" in about:
+        scores, codes = own_scale_arrays(steps, arrays["ref"], about["scale"], per_alt)
+        arrays = codes | {"ref": arrays["ref"]}
     if published:
         arrays["percentile"] = (steps % 1_000_001 / 10_000).astype(np.float32)
     else:
@@ -64,6 +88,7 @@ def make_database(folder, lengths=None, seed=0, published=False, one_score=False
         rows = np.repeat(random.integers(0, len(ANNOTATIONS), size, np.int32), runs)
         arrays["element"] = rows[:size]
     about = {"name": "test", "assembly": "hg19", "reference_complete": True} | about
+    about["published"] = about.pop("origin", None)
     with new_release(folder) as staged:
         writer = StoreWriter(staged, 4096, 512)
         for name, values in arrays.items():
@@ -83,6 +108,7 @@ def make_database(folder, lengths=None, seed=0, published=False, one_score=False
     return SimpleNamespace(
         path=folder,
         lengths=lengths,
+        scores=scores,
         places=list(
             zip(
                 np.array(contigs.names)[contig_of(loci)].tolist(),

@@ -116,7 +116,7 @@ def test_what_an_imported_database_lacks_is_named(tmp_path):
     assert "bigBed" not in (folder / "hub" / "hub.txt").read_text()
     for kind in "elements", "features":
         result = run("export", folder, kind, "-o", tmp_path / "out", fails=True)
-        assert f"test was imported, so it holds no {kind}" in result.output
+        assert f"test holds no {kind}" in result.output
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -17,10 +17,10 @@ from export_support import (
     naive_runs,
     rows_of,
 )
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from regscore.store import Store
+from regscore.store import NO_SCORE, Store
 from regscore_builder.formats.text import TextColumn, format_rows
 from support import needs
 
@@ -44,14 +44,26 @@ def percentiles(database, codes):
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 2**62), st.integers(0, 10**7), st.integers(0, 2)), min_size=1)
+    st.lists(
+        st.tuples(st.integers(0, 2**62), st.integers(NO_SCORE, 2**31 - 1), st.integers(0, 2)),
+        min_size=1,
+    ),
+    st.integers(0, 9),
 )
-def test_rows_are_printed_as_python_prints_them(rows):
+@example([(0, NO_SCORE, 0), (1, -1, 1), (2, 0, 2)], 3)
+def test_rows_are_printed_as_python_prints_them(rows, places):
     words = ["", "chr1", "größe"]
     whole, fixed, word = np.array(rows).T
-    columns = [TextColumn(whole, then=";="), TextColumn(word, words=words), TextColumn(fixed, True)]
+    columns = [
+        TextColumn(whole, then=";="),
+        TextColumn(word, words=words),
+        TextColumn(fixed, places),
+    ]
     printed = format_rows(whole, whole, columns)
-    expected = [f"{a};={words[c]}\t{b / 1e4:.4f}".encode() for a, b, c in rows]
+    numbers = ["." if b == NO_SCORE else f"{b / 10**places:.{places}f}" for b in fixed.tolist()]
+    expected = [
+        f"{a};={words[c]}\t{b}".encode() for (a, _, c), b in zip(rows, numbers, strict=True)
+    ]
     assert [printed.line(row) for row in range(len(rows))] == expected
     assert printed.text.tobytes() == b"\n".join([*expected, b""])
 
@@ -63,13 +75,6 @@ def test_equal_neighbours_share_a_bed_row(database, exported):
         "no run crosses a whole part"
     )
     assert rows_of(exported / "test.bed.gz") == as_text(runs)
-
-
-def test_remm_has_each_position_under_exomisers_contig_names(database, exported):
-    plain = {"chr2": "2", "chr10": "10", "chrM": "MT"}
-    scores = zip(database.places, decimals(higher(database), 1e4), strict=True)
-    expected = [[plain[contig], str(at + 1), score] for (contig, at), score in scores]
-    assert rows_of(exported / "test.remm.tsv.gz") == expected
 
 
 def test_vcf_gives_each_alt_the_score_of_its_class(database, exported):

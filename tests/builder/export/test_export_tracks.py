@@ -73,15 +73,16 @@ def zoom_levels(path):
 
 
 def assert_zooms(path, tracks):
+    by_id = [tracks[name] for name in (sorted(tracks) if path.suffix == ".bb" else tracks)]
     levels = dict(zoom_levels(path))
     assert levels
     for size, records in levels.items():
-        assert all((a[0], a[2]) <= b[:2] for a, b in pairwise(records))
+        assert all(a[0] != b[0] or a[2] <= b[1] for a, b in pairwise(records))
         assert sum(each[3] for each in records) == sum(
             np.isfinite(x).sum() for x in tracks.values()
         )
         for contig, start, end, *summary in records:
-            values = list(tracks.values())[contig][start:end].astype(float)
+            values = by_id[contig][start:end].astype(float)
             assert np.isfinite(values[[0, -1]]).all() and end - start <= size
             values = values[np.isfinite(values)]
             exact = len(values), values.min(), values.max(), values.sum(), (values**2).sum()
@@ -120,6 +121,40 @@ def items_of(path):
         assert file.info["summary"]["basesCovered"] and file.schema["columns"][0] == "chrom"
         assert {len(row) for row in rows} == {len(file.schema["columns"])}
     return sorted(list(map(str, row)) for row in rows)
+
+
+def name_by_id(data, contig_id):
+    """UCSC's bbiCachedChromLookup, which takes the id for a place among the tree's sorted keys."""
+    (tree,) = struct.unpack_from("<Q", data, 8)
+    _, block_size, key_size, value_size = struct.unpack_from("<4I", data, tree)
+    at = tree + 32
+    while not data[at]:  # bptDataStart: down the first children to the first leaf
+        (at,) = struct.unpack_from("<Q", data, at + 4 + key_size)
+    block, within = divmod(contig_id, block_size)  # bptDataOffset
+    at += block * (4 + block_size * (key_size + value_size)) + 4 + within * (key_size + value_size)
+    return data[at : at + key_size].rstrip(b"\0").decode()
+
+
+@pytest.mark.parametrize("fanout", [3, 256])
+def test_bigbed_ids_resolve_as_ucsc_resolves_them(tmp_path, monkeypatch, fanout):
+    monkeypatch.setattr(container, "FANOUT", fanout)
+    lengths = {f"chr{name}": 170_000 for name in (2, 1)} | {f"chr{n}": 3000 for n in range(3, 23)}
+    database = make_database(tmp_path / "db", lengths)
+    out = export_here(database, "hub", "elements", to=tmp_path / "out")
+    for name in "links", "elements":
+        data = (out / f"test.{name}.bb").read_bytes()
+        first, stop = struct.unpack_from("<2Q", data, 16)
+        rest, places = data[first + 8 : stop], []
+        while rest:
+            block = zlib.decompressobj()
+            raw, rest = block.decompress(rest), block.unused_data
+            while raw:
+                contig, start, end = struct.unpack_from("<3I", raw)
+                places.append([name_by_id(data, contig), str(start), str(end)])
+                raw = raw[raw.index(0, 12) + 1 :]
+        assert sorted(places) == [row[:3] for row in items_of(out / f"test.{name}.bb")]
+    assert places == [row[:3] for row in rows_of(out / "test.elements.bed.gz")]
+    assert_zooms(out / "test.elements.bb", dense(database, np.ones(len(database.places))))
 
 
 def test_element_track_holds_the_element_table(database, exported):

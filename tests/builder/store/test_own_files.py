@@ -7,6 +7,9 @@ import pytest
 from regscore.errors import InputError
 from regscore.io.atomic import replacing
 from regscore.io.checksums import is_ours, write_checksums
+from regscore.store import Store
+from regscore_builder.export import Request, export
+from regscore_builder.runtime.workers import Workers
 from regscore_builder.store.release import files_in, is_intact
 from support import random_store, run
 
@@ -17,6 +20,10 @@ def save(path, text="precious"):
     return path
 
 
+def export_to(folder, release, kind):
+    export(Store(release), Request((kind,)), folder, Workers())
+
+
 def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
 
@@ -24,7 +31,7 @@ def mode_of(path):
 @pytest.fixture
 def release(tmp_path):
     folder = random_store(tmp_path / "db").path
-    run("export", folder, "bed", "-o", folder, "--workers", 1)
+    export_to(folder, folder, "bed")
     return folder
 
 
@@ -89,7 +96,7 @@ def test_a_private_release_and_its_exports_stay_private(release):
     bed = release / "downloads" / "test.bed.gz"
     bed.chmod(0o600)
     release.chmod(0o700)
-    run("export", release, "bed", "-o", release, "--workers", 1)
+    export_to(release, release, "bed")
     assert mode_of(bed) == 0o600
     random_store(release, seed=2)
     assert mode_of(release) == 0o700
@@ -101,16 +108,17 @@ def test_exports_that_go_with_an_old_release_are_named(release, caplog):
 
 
 def test_an_export_replaces_only_its_own_hub_and_page(release, tmp_path):
-    def export(folder, fails=False):
-        return run("export", release, "hub", "-o", folder, "--workers", 1, fails=fails).output
+    def refused(folder, name):
+        before = (folder / name).read_text()
+        with pytest.raises(InputError, match=f"{name}: this was not exported from this database"):
+            export_to(folder, release, "hub")
+        assert (folder / name).read_text() == before
 
-    theirs = save(tmp_path / "theirs" / "hub.txt", "hub lab\ntrack peaks\n")
-    assert "not exported from this database" in export(theirs.parent, fails=True)
-    assert theirs.read_text() == "hub lab\ntrack peaks\n"
-    export(tmp_path / "ours")
-    export(tmp_path / "ours")
+    refused(save(tmp_path / "theirs" / "hub.txt", "hub lab\ntrack peaks\n").parent, "hub.txt")
+    for _ in range(2):
+        export_to(tmp_path / "ours", release, "hub")
     with (tmp_path / "ours" / "hub.txt").open("a") as hub:
         hub.write("\ntrack peaks\n")
-    export(tmp_path / "ours", fails=True)
-    page = save(random_store(release, seed=2).path / "index.html")
-    assert "index.html" in export(release, fails=True) and page.read_text() == "precious"
+    refused(tmp_path / "ours", "hub.txt")
+    save(random_store(release, seed=2).path / "index.html")
+    refused(release, "index.html")

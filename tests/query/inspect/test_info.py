@@ -21,7 +21,14 @@ def test_the_figures_are_the_databases_own(tmp_path):
 
 def test_the_summary_says_what_matters(built):
     text = run("info", built).stdout
-    for fact in "simGenome", "Simulated    yes", "200,000 in", "30 trees", "phylop_100", "best F1":
+    for fact in (
+        "simGenome",
+        "Simulated    yes",
+        "200,000 bases",
+        "30 trees",
+        "phylop_100",
+        "best F1",
+    ):
         assert fact in text
 
 
