@@ -48,7 +48,8 @@ class Vetting:
 
     def _check_lengths(self) -> bool:
         """Whether the header has the length of a nuclear contig."""
-        contigs, header, matched = self._store.contigs, self._file.header, []
+        contigs, header = self._store.contigs, self._file.header
+        matched: list[int] = []
         # PLINK does not know the lengths, and writes each contig's last position + 1.
         is_plink = any(line.startswith(b"##source=PLINK") for line in header)
         for number, line in enumerate(header, 1):

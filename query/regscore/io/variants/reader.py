@@ -67,7 +67,7 @@ class VariantFile:
         elif not self.is_vcf:
             self._open_as_table(columns)
         self.unordered = bool(self.table and self.table.found.unordered)  # as A1 and A2 are
-        self.titles = self.table.titles if self.table else []
+        self.titles: list[str] = self.table.titles if self.table else []
         titles = self.header[-1].decode(errors="replace").rstrip().split("\t")
         self.columns = len(titles)
         self.samples = titles[FORMAT + 1 :]
@@ -138,13 +138,13 @@ class VariantFile:
             raise InputError(NOT_VARIANTS, self.name) from None
         kept = [line.rstrip() + b"\n" for line in self.header if _DESCRIBES_RECORDS.match(line)]
         samples = [name.encode() for name, _ in self.table.samples]
-        titles = b"\t".join([FIXED_COLUMNS, *[b"FORMAT"] * bool(samples), *samples]) + b"\n"
+        last = b"\t".join([FIXED_COLUMNS, *[b"FORMAT"] * bool(samples), *samples]) + b"\n"
         self.header = [
             FILE_FORMAT + b"\n",
             *kept,
             _END_HEADER,
             *[_GT_HEADER] * bool(samples),
-            titles,
+            last,
         ]
 
     def _text_blocks(self) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -146,7 +146,7 @@ def _format_column(titles: list[str], rows: Rows) -> int | None:
     return next((at for at in starts if ":" in first[at] or titles[at].lower() == "format"), None)
 
 
-def _find_columns(table: Table, mapped: dict[str, str]) -> tuple[TableLayout, VariantColumns]:
+def _find_columns(table: Table, mapped: Mapping[str, str]) -> tuple[TableLayout, VariantColumns]:
     fields, name = with_mapped(FIELDS, mapped), table.name
     layout = None
     for keys in (["variant"], ["chrom", "pos"], ["chrom", "start"]):
