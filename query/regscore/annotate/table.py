@@ -40,7 +40,8 @@ class AnnotatedTable:
 
     def tsv(self, batch: Batch) -> bytes:
         """`frame` as lines of TSV, without taking the input's own columns apart."""
-        frame, cells = escape_formulas(self._ours(batch)), batch.records.block.cells
+        frame, cells = self._ours(batch), batch.records.block.cells
+        frame = frame.with_columns(escape_formulas(frame.drop("kind", "status")))
         if cells is not None and self._own:
             frame = frame.hstack(_for_each_alt(pl.DataFrame(cells.runs(list(self._own))), batch))
         return tsv_lines(frame, self._beside.decimals)

@@ -10,7 +10,8 @@ from regscore.errors import AssemblyError, InputError
 from regscore.genome.intervals import Intervals
 from regscore.io.placing import Placer
 from regscore.io.tables.regions import read_regions
-from regscore.lookup.targets import intervals_of, parse_target, some_contigs
+from regscore.lookup.regions import pooled_intervals
+from regscore.lookup.targets import some_contigs
 from regscore.store import Store
 
 
@@ -44,5 +45,4 @@ def place_regions(store: Store, rows: pl.DataFrame, path: Path | str) -> pl.Data
 
 def chosen_intervals(store: Store, targets: Iterable[str], beds: Iterable[Path]) -> Intervals:
     """The union of typed ranges, contigs or genes, and of BED files."""
-    typed = [intervals_of(store, parse_target(target)) for target in targets]
-    return Intervals.union([*typed, *(read_bed(store, path) for path in beds)])
+    return pooled_intervals(store, [*targets, *beds])

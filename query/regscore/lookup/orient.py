@@ -7,7 +7,7 @@ import numpy as np
 from regscore.genome.intervals import Int64s
 from regscore.genome.texts import Flags, Texts
 from regscore.genome.variants import Variants
-from regscore.lookup.alleles import Scores, Status, score_alleles
+from regscore.lookup.alleles import Scores, Status, inverse, score_alleles
 from regscore.lookup.reference import check_refs
 from regscore.store import NO_SCORE, Store
 
@@ -33,11 +33,9 @@ def score_any_order(store: Store, variants: Variants) -> Oriented:
     firsts = np.cumsum(variants.alt_counts) - variants.alt_counts
     others = alts.take(firsts)
     is_pair = (variants.alt_counts == 1) & (others.data[others.starts] != ord("<"))
-    order = np.argsort(variants.loci, kind="stable")  # so that each chunk is read once
-    differs = _differs(store, variants.loci, refs, order)
+    differs, other_differs = _differing(store, variants.loci, refs, others)
     growth = _bases(others) - _bases(refs)
-    in_doubt = is_pair & (differs | (growth != 0))
-    other_fits = in_doubt & ~_differs(store, variants.loci, others, order[in_doubt[order]])
+    other_fits = is_pair & (differs | (growth != 0)) & ~other_differs
     ambiguous = other_fits & ~differs
     # Read as a deletion, an ambiguous pair has the wider span, so its status holds for both.
     swapped = other_fits & (differs | (growth > 0))
@@ -65,10 +63,14 @@ def _withheld(scores: Scores, ambiguous: Flags) -> Scores:
     )
 
 
-def _differs(store: Store, loci: Int64s, alleles: Texts, sites: Int64s) -> Flags:
-    differs = np.zeros(len(loci), bool)
-    differs[sites] = check_refs(store, loci[sites], alleles.take(sites))[1]
-    return differs
+def _differing(store: Store, loci: Int64s, first: Texts, second: Texts) -> tuple[Flags, Flags]:
+    """Which of each site's two alleles are not the reference. Each chunk is read once for both."""
+    order = np.argsort(loci, kind="stable")
+    is_second = np.tile([False, True], len(loci))
+    sites = order.repeat(2)
+    alleles = _either(is_second, second.take(sites), first.take(sites))
+    differs = check_refs(store, loci[sites], alleles)[1].reshape(-1, 2)[inverse(order)]
+    return differs[:, 0], differs[:, 1]
 
 
 def _bases(alleles: Texts) -> Int64s:
