@@ -1,8 +1,8 @@
 """Region summaries beside pyBigWig's exact `stats`, and a genome-wide mean in xarray.
 
-The regions are like peaks: 200 to 2,000 bases, each around a random scored base. pyBigWig reads the
-exported transversion track alone, while `db.summarize` reads both classes of score. The track holds
-two contigs, since a call costs the same in a larger file.
+The regions are like peaks: 200 to 2,000 bases, each around a random scored base. `db.summarize`
+reads both classes of score. The target is set against the least that pyBigWig could be asked, one
+track's mean and maximum; the next row has it give the summary's numbers from both tracks.
 """
 
 from pathlib import Path
@@ -18,33 +18,28 @@ from harness import REGSCORE, Row, run_command, timed
 from regscore.genome.contigs import contig_of, position_of
 from regscore.store import Store
 
-TRACK_CONTIGS = ["chr21", "chr22"]
-
 
 def measure(folder: Path, full: bool) -> list[Row]:
     database, count = fixtures.database(folder, full), 100_000 // (1 if full else fixtures.SMALL)
-    part = folder / f"summary-track-{'full' if full else 'small'}"
-    if not (part / "tracks/SHA256SUMS").exists():
-        run_command(REGSCORE, "subset", database, *TRACK_CONTIGS, "-o", part / "db")
-        run_command(REGSCORE, "export", part / "db", "bigwig", "-o", part / "tracks")
-    (track,) = part.glob("tracks/*transversion*.bw")
-    run_command("cat", track, *database.glob("scores.zarr/trans*/c/*"))  # into the page cache
-    everywhere, on_track = _peaks(Store(database), count), _peaks(Store(part / "db"), count)
+    exported = folder / f"tracks-{'full' if full else 'small'}"
+    if not (exported / "SHA256SUMS").exists():
+        run_command(REGSCORE, "export", database, "bigwig", "-o", exported)
+    tracks = [next(exported.glob(f"*{name}.bw")) for name in ("transversion", "transition")]
+    run_command("cat", *tracks, *database.glob("scores.zarr/trans*/c/*"))  # into the page cache
+    peaks = _peaks(Store(database), count)
+    rows = peaks.to_numpy().tolist()
 
-    def stats(kind: str) -> list[float]:
+    def stats(track: Path, *kinds: str) -> list[list[float]]:
         with pyBigWig.open(str(track)) as file:
-            return [file.stats(*row, type=kind, exact=True)[0] for row in rows]
+            return [[file.stats(*row, type=kind, exact=True)[0] for row in rows] for kind in kinds]
 
-    rows = on_track.to_numpy().tolist()
-    # A base's two scores lie within 0.01 of each other in the generated database.
-    ours = regscore.open(database).summarize(on_track)
-    if not np.allclose(ours["mean"], stats("mean"), rtol=0, atol=0.0101):
-        raise AssertionError("pyBigWig and regscore give different means")
-    peer = timed(lambda: (stats("mean"), stats("max")))
-    name, work = "pyBigWig, mean and max", f"`db.summarize` of {count:,} regions"
-
-    def summarizing(peaks: pd.DataFrame) -> float:
-        return timed(lambda: regscore.open(database).summarize(peaks), 2)
+    maxima = np.max([stats(track, "max")[0] for track in tracks], axis=0)
+    if not np.allclose(regscore.open(database).summarize(peaks)["max"], maxima, rtol=0, atol=1e-6):
+        raise AssertionError("pyBigWig and regscore give different maxima")
+    ours = timed(lambda: regscore.open(database).summarize(peaks), 2)
+    one = timed(lambda: stats(tracks[0], "mean", "max"), 2)
+    both = one + timed(lambda: (stats(tracks[0], "coverage"), stats(tracks[1], "mean", "max")))
+    work = f"`db.summarize` of {count:,} regions"
 
     def means_by_chromosome() -> None:
         scores = xr.open_dataset(database, engine="regscore", chunks={})
@@ -53,8 +48,8 @@ def measure(folder: Path, full: bool) -> list[Row]:
             worst.sel(chrom=chrom).mean().compute()
 
     return [
-        Row(f"{work}, all over the genome", summarizing(everywhere), name, peer, 5),
-        Row(f"{work}, the peer's own", summarizing(on_track), name, peer, 5),
+        Row(work, ours, "pyBigWig, one track's mean and max", one, 5),
+        Row(work, ours, "pyBigWig, both tracks' mean and max, and coverage", both),
         Row("Mean of each chromosome, by xarray and Dask", timed(means_by_chromosome)),
     ]
 

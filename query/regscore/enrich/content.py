@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from regscore.genome.contigs import contig_of, position_of
 from regscore.genome.intervals import Intervals
 from regscore.io.tsv import DECIMALS
-from regscore.lookup.segments import Segments, worst_codes
+from regscore.lookup.segments import Block, Segments, worst_codes
 from regscore.store import NO_SCORE, Store
 from regscore.store.scores import MAX_CODE
 
@@ -68,12 +68,15 @@ class Content:
         scored = np.zeros(len(segments), np.int64)
         counts = np.zeros((len(PERCENTILES), len(segments)), np.int64)
         self._peaks = np.empty(len(segments))
-        for block in segments.blocks(levels.read):
+
+        def reduce_block(block: Block) -> None:
             scored[block.segments], self._peaks[block.segments] = block.scored(), block.peaks()
             at = np.flatnonzero(block.values >= levels.cutoffs[0])
             for row, cutoff in zip(counts, levels.cutoffs, strict=True):
                 at = at[block.values[at] >= cutoff]
                 row[block.segments] = np.diff(np.searchsorted(at, block.cuts))
+
+        segments.visit(levels.read, reduce_block)
         self.scored = segments.totals(scored)
         self.high = np.array([segments.totals(row) for row in counts])
 

@@ -5,6 +5,7 @@ segment is reduced once, however many regions overlap on it, and a region is a r
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.genome.intervals import Int64s, Intervals, Regions
+from regscore.lookup.alleles import THREADS
 from regscore.store import NO_SCORE, Store
 
 _BLOCK = 1 << 19
@@ -38,6 +40,8 @@ class Block(NamedTuple):
     offsets: Regions
 
     def scored(self) -> Int64s:
+        if self.values.dtype.kind == "u":  # a model scores every base
+            return np.diff(self.cuts)
         missing = np.flatnonzero(self.values == NO_SCORE)
         return np.diff(self.cuts - np.searchsorted(missing, self.cuts))
 
@@ -74,12 +78,19 @@ class Segments:
     def __len__(self) -> int:
         return len(self._cuts) - 1
 
-    def blocks(self, read: Callable[[Intervals], NDArray[Any]]) -> Iterator[Block]:
-        """Every segment once. `read` gives the values along ranges of offsets."""
-        for offsets in blocks_of(self._covered):
+    def visit(
+        self, read: Callable[[Intervals], NDArray[Any]], reduce_block: Callable[[Block], None]
+    ) -> None:
+        """Pass every segment once, on threads. `read` gives the values along ranges of offsets."""
+
+        def visit_block(offsets: Regions) -> None:
             first, values = offsets.offsets[0], read(offsets)
             low, high = np.searchsorted(self._cuts, [first, first + len(values)])
-            yield Block(slice(low, high), values, self._cuts[low : high + 1] - first, offsets)
+            cuts = self._cuts[low : high + 1] - first
+            reduce_block(Block(slice(low, high), values, cuts, offsets))
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(visit_block, blocks_of(self._covered)))
 
     def totals(self, values: Int64s) -> Int64s:
         """Each region's sum, from one value for each segment."""

@@ -15,7 +15,7 @@ from regscore.io.tables.regions import read_regions
 from regscore.io.tsv import DECIMALS
 from regscore.lookup.bed import place_regions
 from regscore.lookup.positions import moved_loci, with_prefixes
-from regscore.lookup.segments import Segments, worst_codes
+from regscore.lookup.segments import Block, Segments, worst_codes
 from regscore.lookup.targets import grouped_intervals, is_file, parse_target
 from regscore.store import NO_SCORE, Store
 
@@ -85,10 +85,13 @@ def _with_summaries(
 def _summarize(store: Store, intervals: Intervals, rows: Int64s, count: int) -> pl.DataFrame:
     segments = Segments(store, intervals)
     counts, sums, peaks, places = np.zeros((4, len(segments)), np.int64)
-    for block in segments.blocks(partial(worst_codes, store)):
+
+    def reduce_block(block: Block) -> None:
         at, highest = block.segments, block.peaks()
         counts[at], sums[at] = block.scored(), block.totals()
         peaks[at], places[at] = highest, block.offsets_of(highest)
+
+    segments.visit(partial(worst_codes, store), reduce_block)
 
     # The highest key has the highest code and, of segments that tie, the leftmost.
     keys = peaks << _SEGMENT_BITS | _LAST_SEGMENT - np.arange(len(segments))

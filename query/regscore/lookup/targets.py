@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regscore.errors import AssemblyError, InputError
-from regscore.genome.contigs import contig_of, position_of, to_loci
+from regscore.genome.contigs import to_loci
 from regscore.genome.intervals import Int64s, Intervals
 from regscore.genome.notation import advice_for
 from regscore.store import Store
@@ -94,8 +94,9 @@ def intervals_of(store: Store, target: Target) -> Intervals:
 
 
 def grouped_intervals(store: Store, targets: Iterable[Target]) -> tuple[Intervals, Int64s]:
-    """The intervals of each target in turn, and the number of the target that each belongs to."""
+    """The targets' intervals, and the number of the target that each belongs to."""
     spans: list[tuple[int, int, int, int]] = []
+    genes: dict[int, str] = {}
     index = cache(store.contigs.index)
     for number, target in enumerate(targets):
         if isinstance(target, Variant):
@@ -105,13 +106,18 @@ def grouped_intervals(store: Store, targets: Iterable[Target]) -> tuple[Interval
         if (contig := index(target[0])) >= 0:
             spans.append((number, contig, *_span_of(store, contig, target)))
         elif isinstance(target, Name):
-            gene = _gene_intervals(store, target.name)
-            places = contig_of(gene.starts), position_of(gene.starts), position_of(gene.ends)
-            spans += [(number, *span) for span in np.column_stack(places).tolist()]
+            genes[number] = target.name
         else:
             raise InputError(f"the database has no contig {target[0]!r}; {some_contigs(store)}")
     numbers, contigs, starts, ends = np.array(spans, np.int64).reshape(-1, 4).T
-    return Intervals(to_loci(contigs, starts), to_loci(contigs, ends)), numbers
+    starts, ends = to_loci(contigs, starts), to_loci(contigs, ends)
+    if genes:
+        from regscore.lookup.gene_targets import gene_intervals
+
+        more, owners = gene_intervals(store, genes)
+        starts, ends = np.append(starts, more.starts), np.append(ends, more.ends)
+        numbers = np.append(numbers, owners)
+    return Intervals(starts, ends), numbers
 
 
 def _span_of(store: Store, contig: int, target: Region | Name) -> tuple[int, int]:
@@ -124,15 +130,6 @@ def _span_of(store: Store, contig: int, target: Region | Name) -> tuple[int, int
             f"bases in {store.about.assembly}. Is it a position on another assembly?"
         )
     return target.start - 1, min(target.end, length)
-
-
-def _gene_intervals(store: Store, name: str) -> Intervals:
-    from regscore.genes.regions import regions_of_genes
-
-    try:
-        return regions_of_genes(store, [name])
-    except InputError as error:
-        raise InputError(f"{name!r} is no contig, range or variant, and {error}") from None
 
 
 def some_contigs(store: Store) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from regscore.errors import StoreError
 from regscore.genome.intervals import Intervals, expand
 from regscore.store.files import Files
-from regscore.store.gather import gather, item_getter
+from regscore.store.gather import decode_together, gather, item_getter
 from regscore.store.manifest import ArrayLayout, FileRecord
 from regscore.store.schema import Bounds
 from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
@@ -73,7 +73,7 @@ class Array:
 
     def read_ranges(self, ranges: Intervals) -> NDArray[Any]:
         """The values of sorted, disjoint and filled ranges of offsets, end to end."""
-        if ranges.size <= _SHORT_RANGE * len(ranges):
+        if ranges.size <= _SHORT_RANGE * len(ranges) or self.dtype.hasobject:
             return self.take(ranges.loci())
         self._check_range(int(ranges.starts[0]), int(ranges.ends[-1]))
         length = self._chunk_length
@@ -82,13 +82,20 @@ class Array:
         numbers = expand(ranges.starts // length, counts)
         starts = np.maximum(np.repeat(ranges.starts, counts) - numbers * length, 0)
         ends = np.minimum(np.repeat(ranges.ends, counts) - numbers * length, length)
-        needed, pieces = np.unique(numbers, return_counts=True)
-        spans = zip(starts.tolist(), ends.tolist(), strict=True)
-        values, filled = np.empty(ranges.size, self.dtype), 0
-        for chunk, count in zip(self.chunks(needed.tolist()), pieces.tolist(), strict=True):
-            for start, end in islice(spans, count):
-                values[filled : filled + end - start] = chunk[start:end]
-                filled += end - start
+        # Each batch of chunks is decoded into `scratch`, and its pieces are joined from there.
+        needed, ranks = np.unique(numbers, return_inverse=True)
+        scratch = self._scratch(len(needed))
+        step, flat = len(scratch), memoryview(scratch).cast("B")
+        shifts = ranks % step * length
+        pieces = map(slice, *((np.stack([starts, ends]) + shifts) * scratch.itemsize).tolist())
+        packed, parts = self._packed(needed.tolist()), []
+        for batch, count in enumerate(np.bincount(ranks // step).tolist()):
+            chunks = list(islice(packed, step))
+            if not decode_together(chunks, scratch[: len(chunks)]):
+                self._unpack_each(needed[batch * step :].tolist(), chunks, scratch)
+            parts.append(b"".join(map(flat.__getitem__, islice(pieces, count))))
+        values = np.frombuffer(bytearray().join(parts), self.dtype)
+        self._check_values(values)
         return values
 
     def take(self, offsets: NDArray[np.integer[Any]]) -> NDArray[Any]:
@@ -121,8 +128,8 @@ class Array:
     ) -> None:
         """Fill `values`; those from `edges[i]` on lie `within` the chunk `numbers[i]`."""
         length = self._chunk_length
-        step = min(max(_MAX_READ // (length * self.dtype.itemsize), 1), len(numbers))
-        scratch = np.empty((step, length), self.dtype)
+        scratch = self._scratch(len(numbers))
+        step = len(scratch)
         places = np.repeat(np.arange(len(numbers)) % step * length, np.diff(edges)) + within
         packed = self._packed(numbers)
         for at in range(0, len(numbers), step):
@@ -130,13 +137,21 @@ class Array:
             group = slice(edges[at], edges[at + len(chunks)])
             found = gather(chunks, places[group], scratch[: len(chunks)])
             if found is None:
-                for number, chunk, row in zip(
-                    numbers[at : at + step], chunks, scratch, strict=False
-                ):
-                    self._unpack(number, *chunk, row)
+                self._unpack_each(numbers[at : at + step], chunks, scratch)
                 found = scratch.take(places[group])
             values[group] = found
         self._check_values(values)
+
+    def _scratch(self, most: int) -> NDArray[Any]:
+        """Room for as many chunks as are best decoded at once."""
+        rows = max(_MAX_READ // (self._chunk_length * self.dtype.itemsize), 1)
+        return np.empty((min(rows, most), self._chunk_length), self.dtype)
+
+    def _unpack_each(
+        self, numbers: list[int], chunks: list[tuple[bytes, int]], scratch: NDArray[Any]
+    ) -> None:
+        for number, chunk, row in zip(numbers, chunks, scratch, strict=False):
+            self._unpack(number, *chunk, row)
 
     def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The chunks with these ascending numbers. Each is valid only until the next."""

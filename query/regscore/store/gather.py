@@ -5,8 +5,8 @@ cost most: a call into Blosc for each chunk, and undoing the bit shuffle of valu
 reads. A chunk is one Blosc block, so many are decoded as the blocks of one frame; and the frame
 does not declare the shuffle, so that only the wanted values are put together from their bits.
 
-A shuffled chunk holds bit 0 of all its values, eight to a byte, then bit 1, and so on. Both
-functions give None for chunks that are damaged or laid out otherwise; the caller then decodes
+A shuffled chunk holds bit 0 of all its values, eight to a byte, then bit 1, and so on. These
+functions give up on chunks that are damaged or laid out otherwise; the caller then decodes
 those in full, which names a damaged file.
 """
 
@@ -57,6 +57,27 @@ def gather(
     chunks: Sequence[tuple[bytes, int]], places: NDArray[Any], scratch: NDArray[Any]
 ) -> NDArray[Any] | None:
     """The values at `places` in chunks (bytes and crc32c) laid end to end, as `scratch`'s rows."""
+    length, size = scratch.shape[1], scratch[0].nbytes
+    flags = _decode(chunks, scratch, ignored=_BIT_SHUFFLED)
+    if flags is None:
+        return None
+    if not flags & _BIT_SHUFFLED:
+        return scratch.take(places)
+
+    chunk, within = np.divmod(places, length)
+    planes = np.arange(0, size, length >> 3)
+    octets = scratch.view(np.uint8).take((chunk * size + (within >> 3))[:, None] + planes)
+    bits = octets & (1 << (within & 7)).astype(np.uint8)[:, None]
+    return np.packbits(bits, bitorder="little").view(scratch.dtype)
+
+
+def decode_together(chunks: Sequence[tuple[bytes, int]], scratch: NDArray[Any]) -> bool:
+    """Fill the rows of `scratch` with all the values of these chunks."""
+    return _decode(chunks, scratch, ignored=0) is not None
+
+
+def _decode(chunks: Sequence[tuple[bytes, int]], scratch: NDArray[Any], ignored: int) -> int | None:
+    """Decode the chunks as one frame that lacks the `ignored` flags, and give their own flags."""
     first, length, size = chunks[0][0], scratch.shape[1], scratch[0].nbytes
     flags = _flags_of(first, scratch.itemsize, length)
     if flags is None:
@@ -69,20 +90,13 @@ def gather(
 
     parts = [packed for packed, _ in chunks]
     *starts, end = accumulate(map(len, parts), initial=_HEADER.size + 4 * len(parts))
-    header = _HEADER.pack(*first[:2], flags & ~_BIT_SHUFFLED, first[3], scratch.nbytes, size, end)
+    header = _HEADER.pack(*first[:2], flags & ~ignored, first[3], scratch.nbytes, size, end)
     block_starts = struct.pack(f"<{len(parts)}I", *(start + _BLOCK_START for start in starts))
     try:
         blosc.decompress(b"".join([header, block_starts, *parts]), scratch)
     except RuntimeError:
         return None
-    if not flags & _BIT_SHUFFLED:
-        return scratch.take(places)
-
-    chunk, within = np.divmod(places, length)
-    planes = np.arange(0, size, length >> 3)
-    octets = scratch.view(np.uint8).take((chunk * size + (within >> 3))[:, None] + planes)
-    bits = octets & (1 << (within & 7)).astype(np.uint8)[:, None]
-    return np.packbits(bits, bitorder="little").view(scratch.dtype)
+    return flags
 
 
 def _flags_of(packed: bytes, item_size: int, length: int) -> int | None:

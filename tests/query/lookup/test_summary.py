@@ -16,8 +16,10 @@ from naive_rule import published_world, random_world
 from regscore import AssemblyError, InputError
 from regscore.enrich.domains import find_domains
 from regscore.enrich.regions import enrich
+from regscore.genes.regions import regions_of_genes
 from regscore.genome.contigs import to_loci
 from regscore.genome.intervals import Intervals
+from regscore.lookup.targets import Name, grouped_intervals
 from regscore.store import Store
 from support import run
 
@@ -95,6 +97,15 @@ def test_genes_contigs_and_files_keep_their_order(world, tmp_path):
     table = pd.read_csv(io.StringIO(result.stdout), sep="\t", na_values=".")
     assert rows_of(table) == expected and table["name"][1] == "'=first"
     assert "1 of 3 rows" in result.stderr
+
+
+def test_many_genes_lie_where_each_one_does(truth):
+    store = Store(truth.path)
+    names = ["APP", "ENSG00000157500", "c1orf43", "LONELY", "app", "SELENON", "b", "SEPN1"]
+    found, owners = grouped_intervals(store, map(Name, names))
+    for number, name in enumerate(names):
+        alone, rows = regions_of_genes(store, [name]), owners == number
+        assert np.array_equal([found.starts[rows], found.ends[rows]], [alone.starts, alone.ends])
 
 
 def test_a_frame_counts_from_zero_and_keeps_its_index(world):
