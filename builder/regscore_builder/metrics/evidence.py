@@ -22,7 +22,6 @@ _FEWEST, _SMALLEST_SHARE = 20, 0.05
 # At exactly the level, it would hold this many of the other class, so that seeing few means much.
 _EXPECTED_AGAINST = 8
 _STEPS = 200  # thresholds are tried at this many quantiles of each class
-_RESAMPLES = 1000
 _MOST_GROUPS = 2000
 
 
@@ -32,7 +31,7 @@ def evidence_bands(
     """Disjoint bands, from the most pathogenic to the most benign. `sign` is -1 if low is worse."""
     scores = scores.astype(np.float64)
     if groups is not None:
-        # Independent groups stay independent when pooled, and resampling them then costs less.
+        # Independent groups stay independent when pooled, and their counts then take little memory.
         groups = np.unique(groups, return_inverse=True)[1] % _MOST_GROUPS
     pathogenic = _bands("pathogenic", labels, scores, groups, sign)
     return pathogenic + _bands("benign", labels, scores, groups, -sign)[::-1]
@@ -89,43 +88,56 @@ class _Windows:
         # By class, group and edge: how many lie below that edge. The last place holds them all.
         below = np.zeros((2, members.max() + 1, len(self._edges) + 1))
         np.add.at(below, ((~favoured).astype(np.int64), members, steps), 1)
-        below = below.cumsum(axis=2)
-        self._below = below.sum(axis=1)
-        self._by_groups = None if groups is None else _GroupBootstrap(below)
+        self._own, self._other = (
+            _Counts(each, groups is not None) for each in below.cumsum(axis=2)
+        )
 
     def start_of(self, level: float) -> float:
         """The lowest score from which every window reaches the level; infinity if none does."""
-        own, other = self._below
-        odds = own[-1] / other[-1]
-        size = max(_FEWEST, _SMALLEST_SHARE * own[-1], _EXPECTED_AGAINST * level * odds)
-        starts = np.searchsorted(own, own[1:] - size, "right") - 1  # -1 if it cannot be filled
-        inside, against = self._below[:, 1:] - self._below[:, starts]
-        # Clopper and Pearson's exact bound. No bound over groups may claim more than it does.
-        share = betaincinv(np.maximum(inside, 1), against + 1, RISK)
-        bounds = share / (1 - share) / odds
-        if self._by_groups:
-            bounds = np.minimum(bounds, self._by_groups.bounds(starts))
+        own, other = self._own, self._other
+        odds = own.total / other.total
+        size = max(_FEWEST, _SMALLEST_SHARE * own.total, _EXPECTED_AGAINST * level * odds)
+        stops = np.arange(1, len(own.below))
+        starts = np.searchsorted(own.below, own.below[stops] - size, "right") - 1  # -1: not filled
+        own_effect = own.design_effects(starts, stops)
+        # A window with few of the other class cannot show how much that class clumps.
+        other_effect = np.maximum(other.design_effects(starts, stops), other.usual_design_effect())
+        inside = np.maximum(own.below[stops] - own.below[starts], 1) / own_effect
+        against = np.maximum(other.below[stops] - other.below[starts], 0) / other_effect
+        # Clopper and Pearson's exact bound, on counts of as many independent variants as the
+        # groups are worth. Unlike a bootstrap, it does not take an empty window as proof.
+        share = betaincinv(inside, against + 1, RISK)
+        bounds = share / (1 - share) * own_effect / other_effect / odds
         failing = np.flatnonzero((starts < 0) | (bounds < level))
         return float(np.append(self._edges, np.inf)[failing.max(initial=-1) + 1])
 
 
-class _GroupBootstrap:
-    """Random weights for whole groups, so that one crowded locus is not many observations."""
+class _Counts:
+    """How many of one class lie below each edge, from those counts for each group."""
 
-    def __init__(self, below: NDArray[np.float64]) -> None:
-        weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, below.shape[1] + 1))
-        self._below = weights[:, 1:] @ below
-        # One unseen variant of the other class, or a window without any would prove everything.
-        self._unseen = weights[:, :1]
-        sizes = below[:, :, -1]
-        count = max((sizes.sum(axis=1) ** 2 / (sizes**2).sum(axis=1)).min(), 1.1)
-        # A bootstrap of few groups is too narrow: by Student's t, and by its own variance's bias.
-        self._widening = stdtrit(count - 1, RISK) / ndtri(RISK) * np.sqrt((count + 1) / (count - 1))
+    def __init__(self, by_group: NDArray[np.float64], is_grouped: bool) -> None:
+        self.below = by_group.sum(axis=0)
+        self.total = float(self.below[-1])
+        self._by_group = by_group[by_group[:, -1] > 0]
+        self._sizes = self._by_group[:, -1:]
+        groups = self.total**2 / (self._sizes**2).sum()
+        self._is_one_group = is_grouped and groups < 2
+        # A variance from few groups is biased and uncertain, which Student's t allows for.
+        groups = max(groups, 2)
+        self._widening = groups / (groups - 1) * (stdtrit(groups - 1, RISK) / ndtri(RISK)) ** 2
 
-    def bounds(self, starts: NDArray[np.int64]) -> NDArray[np.float64]:
-        """For the window from each start to its own step."""
-        own, other = self._below[:, :, 1:] - self._below[:, :, starts]
-        odds = self._below[0, :, -1:] / self._below[1, :, -1:]
-        ratios = np.maximum(own, 1e-9) / (np.maximum(other, 0) + self._unseen) / odds
-        low, middle = np.quantile(ratios, [RISK, 0.5], axis=0)
-        return np.asarray(middle * (low / middle) ** self._widening)
+    def design_effects(self, starts: NDArray[Any], stops: NDArray[Any]) -> NDArray[np.float64]:
+        """How many times more each window's count varies between groups than by chance alone."""
+        if self._is_one_group:  # then the whole class is one observation
+            return np.full(len(starts), self.total)
+        counts = self._by_group[:, stops] - self._by_group[:, starts]
+        shares = counts.sum(axis=0) / self.total
+        variances = ((counts - shares * self._sizes) ** 2).sum(axis=0) * self._widening
+        return np.asarray(
+            np.maximum(variances / np.maximum(self.total * shares * (1 - shares), 1), 1)
+        )
+
+    def usual_design_effect(self) -> float:
+        """The mean over the quarters of this class."""
+        cuts = np.searchsorted(self.below, np.linspace(0, self.total, 5))
+        return float(self.design_effects(cuts[:-1], cuts[1:]).mean())

@@ -1,6 +1,7 @@
 """The sampling schemes, against plain loops and against the pool without a shortlist."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -112,6 +113,64 @@ def test_the_scarcest_class_keeps_all_its_controls_and_sets_the_rest(scheme):
     assert drawn == {key: round(rate * count) for key, count in wanted.items()}
     assert Counter(draw.positives[keys].rows()) == wanted
     assert len(draw.positives) < len(positives)
+
+
+def placed(rows):
+    """Screened variants, from rows of locus, biotype, allele, TSS distance and splice distance."""
+    names = ["locus", "biotype", "allele", "tss_distance", "splice_distance"]
+    return pl.DataFrame(rows, names, orient="row").with_columns(priority=pl.col("locus").hash())
+
+
+def test_balanced_sampling_matches_each_positive_and_no_scarce_class_caps_the_rest():
+    random = np.random.default_rng(0)
+    distances = (2 ** random.uniform(5, 18, (40_000, 2))).astype(int)
+    pool = placed([(n, 6, n % 2, *pair) for n, pair in enumerate(distances.tolist())])
+    pool = pl.concat([pool, placed([(-1, 4, 0, 100, 900), (-2, 4, 0, 110, 900)])])
+    wanted = [(6, 0, 300, 9000), (6, 1, 80_000, 50), (4, 0, 100, 900), (3, 0, 100, 900)]
+    positives = placed([(10**6 * (n + 1), *row) for n, row in enumerate(wanted)])
+    sampler = Sampler("balanced", ("biotype", "allele"), 10)
+    draw = sampler.draw(positives, pool)
+    assert sorted(draw.positives["biotype"]) == [4, 6, 6]
+    for (biotype, allele, tss, splice), count in zip(wanted, [10, 10, 2, 0], strict=True):
+        own = draw.controls.filter(biotype=biotype, allele=allele)
+        assert len(own) == count
+        assert own["tss_distance"].is_between(tss / 1.6, tss * 1.6).all()
+        assert own["splice_distance"].is_between(splice / 1.6, splice * 1.6).all()
+
+
+def test_weights_give_every_stratum_the_same_odds_and_crowds_less():
+    crowd = [(5000 + n, 4, 0, 100, 900) for n in range(9)]
+    alone = [(10**6, 6, 0, 5000, 900), (2 * 10**6, 3, 0, 5000, 900)]
+    pool = [
+        (10**7 + n, *row[1:])
+        for n, row in enumerate([crowd[0]] * 90 + [alone[0]] * 50 + [alone[1]] * 3)
+    ]
+    sampler = Sampler("balanced", ("biotype", "allele"), 10)
+    draw = sampler.draw(placed(crowd + alone), placed(pool))
+    weights = sampler.weights(draw, 1000)
+    positives = draw.positives.with_columns(weight=weights[:11]).sort("locus")["weight"]
+    assert (positives / positives[-1]).to_list() == pytest.approx([1 / 3] * 9 + [1, 1])
+    biotypes = draw.variants()["biotype"].to_numpy()
+    odds = [
+        weights[11:][biotypes[11:] == b].sum() / weights[:11][biotypes[:11] == b].sum()
+        for b in (3, 4, 6)
+    ]
+    assert odds == pytest.approx([odds[0]] * 3)
+    assert set(Sampler("stratified", ("biotype",), 5).weights(draw, 0)) == {1}
+
+
+@pytest.mark.parametrize("name", ["positives", "controls"])
+def test_the_splice_margin_is_exact_in_both_classes(name):
+    places = replace(
+        landmarks(np.random.default_rng(0)),
+        biotype_starts=np.zeros(1, int),
+        biotypes=np.array([6], np.uint8),
+        splice_sites=np.array([1000, 1001]),
+    )
+    screen = Screen(CONTIGS, places, {}, True, False, 0, splice_margin=20)
+    variants = pl.DataFrame({"locus": [979, 980, 1021, 1022], "ref": "A", "alt": "G"})
+    assert screen._screened(variants, name)["locus"].to_list() == [979, 1022]
+    assert screen.filters()[name]["within 20 bp of a splice site"] == 2
 
 
 def test_local_sampling_reaches_exactly_1_kb():

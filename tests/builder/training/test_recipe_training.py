@@ -92,6 +92,20 @@ def test_each_filter_is_counted(folder):
     assert [filters["controls"][key] for key in ("read", "also positives", "kept")] == [18, 1, 16]
 
 
+def test_controls_without_alleles_still_match_transversions(folder):
+    recipe = prepared(folder)[0].path
+    (folder / "bare.bed").write_text(
+        "".join(f"{c}\t{pos - 1}\t{pos}\n" for c, pos, *_ in draw_variants(2, 9000, parity=1))
+    )
+    text = recipe.read_text().replace("controls.tsv", "bare.bed").replace("allele = {", "# {")
+    (folder / "bare.toml").write_text(text)
+    recipe = load_recipe(folder / "bare.toml")
+    inputs = load_inputs(recipe, Work(folder / "out.work"), Workers())
+    positives = select_variants(recipe, inputs, False).variants.filter("label")
+    assert len(positives) > 140
+    assert 0.3 < positives["allele"].mean() < 0.7
+
+
 def test_a_real_signal_is_found_and_no_cytoband_spans_folds(folder):
     compare = 'compare = { known = { source = "tiles", op = "max", field = "signal" } }'
     metrics = train(

@@ -9,6 +9,8 @@ import pytest
 from chromium import browser_page
 from regscore.model import Model
 from regscore_builder.learners.learner import Learner
+from regscore_builder.recipe.model import ModelSettings
+from regscore_builder.training.from_table import ColumnRoles, dataset_from_table
 from regscore_builder.training.search import candidates
 from support import needs
 from toy_labels import run_here
@@ -153,3 +155,14 @@ def test_the_ncboost_table_reaches_its_known_figures(shared_data, tmp_path, opti
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert metrics["roc_auc"] == pytest.approx(expected, abs=0.015)
     assert metrics["other_scores"]["rivals"]["CADD"]["roc_auc"] == pytest.approx(0.750, abs=0.001)
+
+
+@pytest.mark.parametrize("alleles", [True, False])
+def test_a_repeated_variant_counts_once(tmp_path, alleles):
+    rows = [(n % 4 + 1, 100 + n, "A", "G", n // 4 % 2, n / 7) for n in range(40)]
+    rows += [rows[0], rows[0], (1, 100, "A", "T", 0, 9.0)]
+    table = pl.DataFrame(rows, ["chrom", "pos", "ref", "alt", "label", "x"], orient="row")
+    table.drop([] if alleles else ["ref", "alt"]).write_csv(tmp_path / "t.tsv", separator="\t")
+    dataset = dataset_from_table(tmp_path / "t.tsv", ColumnRoles("label"), ModelSettings())
+    assert dataset.variants["line"].to_list() == [*range(2, 42), 44]
+    assert "count once: 2" in dataset.trial.about["notes"][0]
