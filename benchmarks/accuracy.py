@@ -83,7 +83,7 @@ def runs(data: Path, output: Path) -> Iterator[tuple[str, list[object]]]:
 
     (output / "clinvar.toml").write_text(CLINVAR_RECIPE.format(data=data), "utf-8")
     yield "clinvar", [output / "clinvar.toml"]
-    for sampling in ("stratified", "balanced", "matched", "random"):
+    for sampling in ("stratified", "balanced", "matched"):
         yield f"hg19-{sampling}", [data / "hg19" / "recipe.toml", "--sampling", sampling]
 
 

@@ -14,6 +14,7 @@ from regscore_builder.runtime.work import Work, work_beside
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
 from regscore_builder.training.for_build import record_of
+from regscore_builder.training.published import record_key
 
 
 def find_record(
@@ -30,8 +31,9 @@ def find_record(
         with TemporaryDirectory() as scratch:
             cache = work if work and work.folder.is_dir() else Work(Path(scratch))
             record = _from_recipe(recipe_path, store, cache)
-    elif trained and work:
-        record = TrainingRecord.kept(work, store.load_model().key)
+    elif work:
+        key = store.load_model().key if trained else record_key(store.about.provenance.recipe)
+        record = TrainingRecord.kept(work, key)
     if trained and not independent and (record is None or record.variants is None):
         raise InputError(
             "its training variants are unknown, and testing on them would flatter it. Keep the "
@@ -51,7 +53,7 @@ def _from_recipe(path: Path, store: Store, work: Work) -> TrainingRecord:
         raise AssemblyError(message, path)
     inputs = load_inputs(recipe, work, Workers())
     if about.model is None:
-        # The recipe did not train an imported score, and lends only its way of matching controls.
+        # The recipe did not train a published score, and lends only its way of matching controls.
         return record_of(recipe, inputs, with_variants=False)
     now, then = recipe.public(), about.provenance.recipe
     changed = [

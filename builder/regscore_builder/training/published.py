@@ -1,5 +1,7 @@
 """A published score against a recipe's labels."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +19,7 @@ from regscore_builder.recipe import Recipe
 from regscore_builder.runtime.work import Work, key_of
 from regscore_builder.sources import Inputs
 from regscore_builder.training.assessment import MAY_HAVE_SEEN
+from regscore_builder.training.for_build import record_of
 from regscore_builder.training.from_recipe import trial_of
 from regscore_builder.training.reports import Report, labels_key, report_in
 
@@ -27,6 +30,11 @@ FLATTERED = (
     "This score was published by others, and may have been trained on these labels. If it was, "
     "these figures and its evidence bands flatter it."
 )
+
+
+def record_key(public_recipe: object) -> str:
+    """A published score has no model to keep its record under, but its manifest has the recipe."""
+    return hashlib.sha256(json.dumps(public_recipe, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def validate_published(
@@ -53,6 +61,7 @@ def validate_published(
         results.notes.insert(0, FLATTERED)
         write_results(results, folder / "report")
 
+    record_of(recipe, inputs, with_variants=False).keep(work, record_key(recipe.public()))
     try:
         key = key_of(__name__, key, higher, labels_key(recipe, inputs))
         return report_in(work.cached("reports", key, validate) / "report")

@@ -22,7 +22,7 @@ from regscore_builder.recipe.training import Scheme
 from regscore_builder.runtime.work import work_beside
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.sources import load_inputs
-from regscore_builder.sources.uses import locations_of
+from regscore_builder.sources.fetching import locations_by_source
 from regscore_builder.training.dataset import Dataset
 from regscore_builder.training.from_recipe import dataset_of, other_scores
 from regscore_builder.training.from_table import table_of
@@ -79,6 +79,9 @@ def changed_model(settings: ModelSettings | None, changes: dict[str, Any]) -> Mo
 
 def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> Recipe:
     recipe = load_recipe(path)
+    if recipe.score:
+        message = "[score] takes a published score, so there is nothing to train"
+        raise InputError(f"{message}. `regscore build` reports on it if [training] is given", path)
     if recipe.model.path or not recipe.training:
         message = "[model] path names a trained model, so there is nothing to train. Remove it"
         raise InputError(message, path)
@@ -95,7 +98,9 @@ def changed_recipe(path: Path, model: dict[str, Any], sampling: str | None) -> R
 
 
 def recipe_dataset(recipe: Recipe, output: Path, matrix: Path | None, workers: Workers) -> Dataset:
-    sources = [recipe.folder / location for location in locations_of(recipe)]
+    sources = [
+        recipe.folder / each for group in locations_by_source(recipe).values() for each in group
+    ]
     check_outputs(output, matrix, [recipe.path, *sources])
     work = work_beside(output)
     workers.require_visible([recipe.path])

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import regscore
+from naive_rule import published_world
 from regscore.genome.contigs import contig_of, position_of
 from regscore_builder.pipeline import build
 from regscore_builder.runtime.workers import Workers
@@ -114,3 +115,42 @@ def test_an_imported_database_is_measured_on_every_scored_variant(tmp_path):
     report = (tmp_path / "out" / "report.html").read_text()
     assert "The data is simulated" in report
     assert "Fisher" in report
+
+
+@pytest.mark.parametrize("higher", ["worse", "better"])
+def test_each_alt_of_a_published_score_is_measured_in_its_own_direction(tmp_path, higher):
+    world = published_world(0, higher)
+    world.write(tmp_path / "db")
+    sign, random = 1 if higher == "worse" else -1, np.random.default_rng(0)
+    classes, scored = {True: [], False: []}, []
+    for (chrom, pos, alt), score in world.published.items():
+        label = bool(sign * (score or 0) + random.normal(0, 10) > 10)
+        classes[label].append((chrom, pos, world.stored(chrom, pos), alt))
+        scored += [] if score is None else [(label, score)]
+    write_variants(tmp_path / "new.tsv", classes[True])
+    write_variants(tmp_path / "pool.tsv", classes[False])
+    options = ["--positives", tmp_path / "new.tsv", "--controls", tmp_path / "pool.tsv"]
+    metrics = json.loads(run("evaluate", tmp_path / "db", *options).stdout)
+    labels, scores = map(np.array, zip(*scored, strict=True))
+    assert metrics["roc_auc"] == pytest.approx(roc_auc_score(labels, sign * scores))
+    assert metrics["filters"]["positives"]["without a score"] == len(classes[True]) - labels.sum()
+    called = sign * scores >= sign * metrics["threshold"]
+    assert metrics["confusion"]["true_positives"] == called[labels].sum() > labels.sum() / 3
+    assert metrics["enrichment"][0]["fold_enrichment"] > 2
+
+
+def test_a_published_score_lends_its_builds_genes_and_sampling(folder):
+    text = (folder / "recipe.toml").read_text()
+    features = text[text.index("[features]") : text.index("[training]")]
+    text = text.replace(features, '[score]\nsource = "tiles"\nfield = "signal"\nhigher = "worse"\n')
+    (folder / "score.toml").write_text(text[: text.index("[model]")])
+    build(folder / "score.toml", folder / "published", Workers(), export=False)
+    metrics = evaluate(folder, database="published")
+    assert metrics["method"]["controls"] == "stratified sampling by biotype"
+    assert "better than position" in metrics["verdict"]
+    assert "may have been trained" in metrics["verdict"]
+    assert evaluate(folder, "--recipe", folder / "score.toml", database="published") == metrics
+    assert (
+        "nothing to train"
+        in run("train", folder / "score.toml", "-o", folder / "x", fails=True).stderr
+    )
