@@ -27,7 +27,7 @@ def median_of_runs(runs: NDArray[Any], firsts: Int64s, missing: float, out: Valu
     absent = _ABSENT if missing != missing else _key_of(np.float32(missing))
     present, middle, median = 0, np.int32(0), np.float32(np.nan)
     for offset in range(len(out)):
-        file = np.int64(due[offset])
+        file = int(due[offset])
         if file >= 0:
             while file >= 0:
                 end, value = runs[run[file]].end, runs[run[file]].value
