@@ -18,7 +18,7 @@ from regscore.io.tables import (
 )
 from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, Kind, placed_at
 from regscore.io.tables.layout import TableLayout
-from regscore.io.variants.columns import by_values
+from regscore.io.variants.layouts import by_values
 
 Mapped = Mapping[str, str | int]  # a source's `columns`
 

@@ -92,7 +92,9 @@ def ucsc_name(name: str) -> str:
 
 
 def _stem(name: str) -> str:
-    return name.strip().upper().removeprefix("CHR")
+    stem = name.strip().upper().removeprefix("CHR")
+    # A column of numbers with gaps is saved as 8.0.
+    return stem[:-2] if stem.endswith(".0") and stem[:-2].isdecimal() else stem
 
 
 def _alias_key(name: str) -> str:

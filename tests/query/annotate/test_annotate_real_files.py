@@ -31,6 +31,8 @@ def test_every_file_parses_and_bcftools_reads_the_result(shared_data, tmp_path):
         run("annotate", world.path, source, "-o", output)
         rows = records(output.read_bytes())
         assert len(rows) == len(records(text)) + 1, path
-        assert all(b"REGSCORE_STATUS=unknown_contig" in row for row in rows[:-1]), path
+        for row in rows[:-1]:
+            has_status = bool(re.search(b"REGSCORE_STATUS=(unknown_contig|no_position)", row))
+            assert has_status == (row.split(b"\t")[4] != b"."), path
         assert b"REGSCORE=0.0001;" in rows[-1], path
         assert is_read_by_bcftools(output) or not is_read_by_bcftools(source), path

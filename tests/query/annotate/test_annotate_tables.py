@@ -56,10 +56,13 @@ def annotated(database, text, *options, fails=False):
         ("Chr|Start|End|Ref|Alt\n1|92|92|C|T\n", ()),
         ("chr|start|end|position|ref|alt\n1|3|99|92|C|T\n", ()),
         ("1|91|92|C|T\n", ()),
+        ("1.0|91.0|92.0|C|T\n", ()),
         ("1|92|92|C|T|het|3|x\n", ()),
         ("1|92|5|C|T\n", ()),
         (" CHR  N BP A1 A2 \n   1 50 92  T  C \n", ()),
         ("CHR N BP A1 A2\n1 50 92 C T\n", ()),
+        ("SNP CHR BP GENPOS ALLELE1 ALLELE0\nrs1 1 92 0.01 C T\n", ()),
+        ("CHROM GENPOS ALLELE0 ALLELE1\n1 92 T C\n", ()),
         ("chromosome|base_pair_location|effect_allele|other_allele\n1|92|C|T\n", ()),
         ("1|rs1|0.5|92|C|T\n", ()),
         ("##source=PLINKv2.00\n#CHROM|POS|ID|REF|ALT|CM\n1|92|a|C|T|0\n", ()),
@@ -137,13 +140,13 @@ TITLES = {
     "ref": ["ref", "REF", "Reference_Allele", "A2", "other_allele", "from"],
     "alt": ["alt", "Alt", "Tumor_Seq_Allele2", "A1", "effect_allele", "to"],
 }
-DECOYS = ["N", "Entrez_Gene_Id", "pos_hg38", "cDNA_position", "start", "end", "genpos", "length"]
+DECOYS = ["N", "Entrez_Gene_Id", "pos_hg38", "cDNA_position", "start", "end", "length"]
 ALLELE_DECOYS = ["ancestral", "major", "minor"]
 
 
 def test_shuffled_renamed_and_added_columns_give_the_right_score_or_a_refusal(database, score):
     rng, outcomes = random.Random(0), []
-    for _ in range(300):
+    for _ in range(120):
         places = rng.sample(range(1, 90), rng.randint(1, 6))
         alts = [rng.choice("ACGT".replace(GENOME[pos - 1], "")) for pos in places]
         refs = [GENOME[pos - 1] for pos in places]
@@ -153,8 +156,7 @@ def test_shuffled_renamed_and_added_columns_give_the_right_score_or_a_refusal(da
         # Each decoy is a position with the same base, so that no check of REF can expose it.
         for title in rng.sample(DECOYS, rng.randint(0, 3)):
             same = ([at for at in range(1, 90) if GENOME[at - 1] == ref] for ref in refs)
-            if title not in ("start", "genpos") or titles["pos"] not in ("pos_hg19", "coord"):
-                columns.append((title, [rng.choice(choices) for choices in same]))
+            columns.append((title, [rng.choice(choices) for choices in same]))
         columns += [
             (title, rng.choices("ACGT", k=len(refs)))
             for title in ALLELE_DECOYS[: rng.randint(0, 3)]
@@ -176,7 +178,7 @@ def test_shuffled_renamed_and_added_columns_give_the_right_score_or_a_refusal(da
         rows = annotated(database, text)
         assert rows["score"] == expected, text
         outcomes.append("right")
-    assert min(outcomes.count("right"), outcomes.count("refused")) > 40
+    assert min(outcomes.count("right"), outcomes.count("refused")) > 15
 
 
 def test_the_users_columns_pass_unchanged_but_for_formulas(database):

@@ -14,6 +14,7 @@ def read(text, mapped=None):
 def test_a_column_of_lengths_tells_where_counting_starts():
     assert read("# MACS\nchr start end length\n1 1001 1200 200\n") == [("1", 1000, 1200)]
     assert read("chr start end length\n1 1000 1200 200\n") == [("1", 1000, 1200)]
+    assert read("chr start end length\n1 1.001e+03 1,200 200.0\n") == [("1", 1000, 1200)]
     ranges = pl.DataFrame({"seqnames": [1], "start": [1001], "end": [1200.0], "width": [200]})
     assert regions_in(ranges).drop("line", "name").rows() == [("1", 1000, 1200)]
 

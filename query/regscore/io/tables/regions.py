@@ -11,6 +11,7 @@ from regscore.io.tables.columns import CHROM, END, START, Column, Columns, with_
 from regscore.io.tables.frames import FRAME, head_of, typed
 from regscore.io.tables.reader import open_table
 from regscore.io.tables.titles import missing_column, named_in
+from regscore.io.tables.values import whole_numbers
 
 _COLUMNS = {
     "chrom": CHROM,
@@ -25,16 +26,10 @@ _ADVICE = "Name the columns, as in --columns chrom=CHR,start=FROM,end=TO (start 
 def first_base(titles: Sequence[str], rows: Sequence[Sequence[str]], at: Mapping[str, int]) -> int:
     """1 if a column of lengths shows that starts count from 1, as in MACS and R; or else 0."""
     for length in named_in(titles, _LENGTHS).values():
-        places = at["start"], at["end"], length
-        cells = [[row[place] for place in places] for row in rows if len(row) > max(places)]
-        spans = [list(map(int, row)) for row in cells if all(map(_is_count, row))]
-        if spans and all(size == end - start + 1 for start, end, size in spans):
+        spans = whole_numbers(rows, at["start"], at["end"], length)
+        if 2 * sum(size == end - start + 1 for start, end, size in spans) > len(spans):
             return 1
     return 0
-
-
-def _is_count(text: str) -> bool:
-    return text.isdecimal() and len(text) < 19
 
 
 def read_regions(

@@ -1,5 +1,7 @@
 """Turn a table's text into typed columns, naming the first value that does not fit."""
 
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +13,7 @@ MISSING_TEXT = ["", ".", "NA"]
 MISSING_NUMBERS = [*MISSING_TEXT, "-", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
 
 _GROUPED = r"^-?[1-9]\d{0,2}(,\d{3})+$"
+_WHOLE = re.compile(r"\d{1,18}(\.0+)?|\d{1,3}(,\d{3}){1,5}|\d(\.\d{1,17})?[eE]\+?\d\d?", re.ASCII)
 _LARGEST_EXACT = 2**53
 
 
@@ -50,6 +53,16 @@ def convert(
             f"{column} is missing", path, frame["line"][values.is_null().arg_max() or 0]
         )
     return values
+
+
+def whole_numbers(rows: Iterable[Sequence[str]], *indices: int) -> list[list[int]]:
+    """These cells of the rows that have whole numbers there, to tell layouts apart."""
+    cells = ([row[index] for index in indices] for row in rows if len(row) > max(indices))
+    return [
+        [round(float(cell.replace(",", ""))) for cell in row]
+        for row in cells
+        if all(map(_WHOLE.fullmatch, row))
+    ]
 
 
 def run_heads(values: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from regscore.io.tables import CHROM, END, POS_NAMES, START, Column, convert, re
 from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, with_mapped
 from regscore.io.tables.frames import FRAME, head_of, typed
 from regscore.io.tables.titles import missing_column, named_in, plain_titles, rival_titles
+from regscore.io.tables.values import whole_numbers
 from regscore.io.variants.spans import Spans
 
 Rows = Sequence[Sequence[str]]
@@ -73,6 +74,7 @@ class VariantColumns:
             parts = rows["variant"].str.extract_groups(NOTATION).struct.unnest()
             parts = parts.with_columns(pl.col("pos").str.replace_all(",", "").cast(pl.Int64))
             rows = rows.with_columns(part for part in parts if part.name not in self.at)
+        rows = rows.with_columns(pl.col("ref", "alt").replace("na", None))  # ClinVar's, not bases
         if "alt1" in self.at:  # a MAF may have the reference as the second tumour allele
             is_ref = pl.col("alt") == pl.col("ref")
             rows = rows.with_columns(alt=pl.when(is_ref).then("alt1").otherwise("alt"))
@@ -153,6 +155,9 @@ def by_titles(titles: Sequence[str], rows: Rows, mapped: Mapped, name: str) -> V
             raise InputError(f"{missing_column(key, fields[key], titles)}. {ADVICE}", name)
         column = replace(fields[key], names=(titles[at[key]],)) if key in pair else fields[key]
         for rival in rival_titles(titles, column, at[key]) if column.names else ():
+            # GENPOS is the position in REGENIE, but beside BP in BOLT-LMM it is in morgans.
+            if titles[rival].lower() == "genpos":
+                continue
             if any(row[rival : rival + 1] != row[at[key] : at[key] + 1] for row in rows):
                 both = f"{titles[at[key]]!r} (column {at[key] + 1}) and {titles[rival]!r}"
                 raise InputError(f"{both} could both be {key}. {ADVICE}", name)
@@ -190,8 +195,8 @@ def _choose_position(
         return
     start = titles[at["start"]]
     if "pos" in at:
-        pos, spanned = titles[at["pos"]], _is_spanned(at, rows)
-        offsets = {b - a for a, b in _numbers(rows, at["start"], at["pos"])}
+        pos, spanned = titles[at["pos"]], is_spanned(at, rows)
+        offsets = {b - a for a, b in whole_numbers(rows, at["start"], at["pos"])}
         if spanned and not offsets <= {0, 1}:
             raise InputError(f"{pos!r} and {start!r} could both be the position. {ADVICE}", name)
         del at["start"]
@@ -203,16 +208,7 @@ def _choose_position(
         )
 
 
-def _numbers(rows: Rows, *indices: int) -> list[list[int]]:
-    cells = ([row[index] for index in indices] for row in rows if len(row) > max(indices))
-    return [list(map(int, row)) for row in cells if all(map(is_position, row))]
-
-
-def is_position(text: str) -> bool:
-    return text.isdecimal() and len(text) < 19
-
-
-def _is_spanned(at: Mapping[str, int], rows: Rows) -> bool:
+def is_spanned(at: Mapping[str, int], rows: Rows) -> bool:
     """Whether start and end are as far apart as REF is long, in most rows."""
     if not at.keys() >= {"start", "end", "ref"}:
         return False
@@ -220,37 +216,9 @@ def _is_spanned(at: Mapping[str, int], rows: Rows) -> bool:
         -1 <= end - start <= len(row[at["ref"]])
         for row in rows
         if len(row) > at["ref"]
-        for start, end in _numbers([row], at["start"], at["end"])
+        for start, end in whole_numbers([row], at["start"], at["end"])
     )
     return 2 * count >= len(rows) > 0
-
-
-_ALLELES = re.compile(r"[ACGTN,]+|[-0*]|<.*>", re.IGNORECASE).fullmatch
-_BASES = re.compile("[ACGTN,]+|-", re.IGNORECASE).fullmatch
-_GENOTYPE = re.compile(r"[\d.]+([/|][\d.]+)+").fullmatch
-
-
-def by_values(rows: Rows, name: str) -> VariantColumns:
-    """The layout of rows without a header: a .bim, ANNOVAR's input, or VCF's first columns."""
-    is_bim = most(rows, 3, is_position) and most(rows, 4, _ALLELES) and most(rows, 5, _ALLELES)
-    if is_bim and len(rows[-1]) == 6:
-        return VariantColumns({"chrom": 0, "id": 1, "pos": 3, "alt": 4, "ref": 5}, name, True)
-    at = {"chrom": 0, "start": 1, "end": 2, "ref": 3, "alt": 4}
-    is_symbolic = most(rows, 2, is_position) and most(rows, 4, lambda alt: alt.startswith("<"))
-    if not (is_symbolic or _is_spanned(at, rows)):
-        bases = [most(rows, index, _BASES) for index in (2, 3, 4)]
-        has_id = len(rows[-1]) >= 5 and (not bases[0] or all(bases))
-        keys = ["chrom", "pos", *["id"] * has_id, "ref", "alt"]
-        at = {key: index for index, key in enumerate(keys)}
-    for index in range(len(at), len(rows[-1])):
-        if any(row[index : index + 1] == ["PASS"] for row in rows):
-            at.setdefault("filter", index)
-    return VariantColumns(at, name)
-
-
-def genotype_columns(rows: Rows, first: int) -> list[int]:
-    """The columns from `first` on that hold genotypes such as 0/1."""
-    return [index for index in range(first, len(rows[-1])) if most(rows, index, _GENOTYPE)]
 
 
 def variants_in(frame: pl.DataFrame, mapped: Mapped = None) -> tuple[pl.DataFrame, bool]:

@@ -15,8 +15,9 @@ from regscore.errors import InputError, LimitError
 from regscore.io.streams import NotTextError, PathOrStream, name_of, open_bytes, stream_of
 from regscore.io.tables import Table
 from regscore.io.variants import bcf
+from regscore.io.variants.layouts import NOT_VARIANTS
 from regscore.io.variants.records import FORMAT, Block
-from regscore.io.variants.tables import NOT_VARIANTS, VariantTable
+from regscore.io.variants.tables import VariantTable
 from regscore.limits import MAX_HEADER_LINES, MAX_LINE_BYTES
 
 FIXED_COLUMNS = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"

@@ -6,7 +6,7 @@ _start, _end, _ref = pl.col("start"), pl.col("end"), pl.col("ref")
 _span, _length = _end - _start, _ref.str.len_bytes().cast(pl.Int64)
 _is_symbolic = pl.col("alt").str.starts_with("<").fill_null(False)
 _is_insertion = _ref == "-"
-_is_sequence = _ref.str.contains("^(?i:[ACGTN]+)$") & ~_is_symbolic & (_ref != "NA")
+_is_sequence = _ref.str.contains("^(?i:[ACGTN]+)$") & ~_is_symbolic
 _IS_TELLING = (_is_sequence & _span.is_not_null()).fill_null(False)
 
 

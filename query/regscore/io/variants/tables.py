@@ -2,33 +2,19 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
-from regscore.errors import InputError
 from regscore.genome.assembly import assembly_named_in
-from regscore.genome.notation import advice_for
-from regscore.io.tables import CHROM, POS_NAMES, START, Column, Table
-from regscore.io.tables.columns import ALT_NAMES, REF_NAMES, with_mapped
-from regscore.io.tables.layout import TableLayout, likely_separators
+from regscore.io.tables import Column, Table
 from regscore.io.tables.titles import named_in, plain_titles
-from regscore.io.tables.values import MISSING_TEXT
-from regscore.io.variants import columns as finder
 from regscore.io.variants.cells import Cells
-from regscore.io.variants.columns import ADVICE, FIELDS, Mapped, Rows, VariantColumns
+from regscore.io.variants.columns import Mapped, Rows, most
+from regscore.io.variants.layouts import find_columns, numbered_titles
 from regscore.io.variants.records import Block
 
-NOT_VARIANTS = "this is not a VCF or a list of variants"
-
-_BY_NUMBER = {
-    "chrom": CHROM,
-    "pos": Column("integer", 2, POS_NAMES),
-    "start": START,
-    "ref": Column(names=REF_NAMES),
-    "alt": Column(names=ALT_NAMES),
-}
 _BUILD = {"build": Column(names=("ncbi_build", "genome_build", "build", "assembly"))}
 # A sample's genotypes, as GATK's VariantsToTable and `bcftools query -H` title them.
 _SAMPLE_TITLE = re.compile(r"(?:\[\d+\])?(.+)[.:]GT")
@@ -38,7 +24,8 @@ _ZYGOSITY = {
     **dict.fromkeys(["hemi", "hemizygous"], "1"),
     "hom_ref": "0/0",
 }
-_IN_WORDS = re.compile("|".join([*_ZYGOSITY, r"[\d.]+([/|][\d.]+)+"]), re.IGNORECASE).fullmatch
+_GENOTYPE = re.compile(r"[\d.]+([/|][\d.]+)+")
+_IN_WORDS = re.compile("|".join([*_ZYGOSITY, _GENOTYPE.pattern]), re.IGNORECASE).fullmatch
 
 
 class VariantTable:
@@ -46,10 +33,10 @@ class VariantTable:
 
     def __init__(self, table: Table, mapped: Mapped) -> None:
         self._table = table
-        self._layout, self.found = _find_columns(table, mapped or {})
+        self._layout, self.found = find_columns(table, mapped or {})
         header, rows = self._layout.header, table.first_rows(self._layout)
         self.has_header, self.is_mapped = bool(header), bool(mapped)
-        self.titles = header or _numbered(self._layout.width)
+        self.titles = header or numbered_titles(self._layout.width)
         self._format = _format_column(self.titles, rows)
         self.samples = self._find_samples(rows)
         stated = (row[at] for at in named_in(header, _BUILD).values() for row in rows if row[at:])
@@ -60,18 +47,19 @@ class VariantTable:
         titles, at = self.titles, self.found.at
         if self._format is not None:
             after = range(self._format + 1, len(titles))
-            calls = [n for n in after if finder.most(rows, n, re.compile(r"[\d.]+([/|:]|$)").match)]
+            calls = [n for n in after if most(rows, n, re.compile(r"[\d.]+([/|:]|$)").match)]
             return [(titles[index], index) for index in calls]
         if "gt" in at:
             return [("sample", at["gt"])]
         if not self.has_header:
-            indices = finder.genotype_columns(rows, max(at.values()) + 1) if rows else []
+            further = range(max(at.values(), default=0) + 1, len(titles))
+            indices = [index for index in further if most(rows, index, _GENOTYPE.fullmatch)]
             return [(f"sample{number}", index) for number, index in enumerate(indices, 1)]
         matches = ((_SAMPLE_TITLE.fullmatch(title), index) for index, title in enumerate(titles))
         return [(match[1], index) for match, index in matches if match] or [
             ("sample", index)
             for index, title in enumerate(plain_titles(titles))
-            if title in ("genotype", "zygosity") and finder.most(rows, index, _IN_WORDS)
+            if title in ("genotype", "zygosity") and most(rows, index, _IN_WORDS)
         ][:1]
 
     def blocks(self, anchored: bool) -> Iterator[Block]:
@@ -134,78 +122,9 @@ def _numbered_alleles(calls: pl.Series, rows: pl.DataFrame) -> pl.Series:
     return calls.scatter(spelt, [numbered(*each) for each in given]) if len(spelt) else calls
 
 
-def _numbered(width: int) -> list[str]:
-    return [f"column_{number}" for number in range(1, width + 1)]
-
-
 def _format_column(titles: list[str], rows: Rows) -> int | None:
     """VCF's FORMAT, which its values give away with or without a title."""
     first = rows[0] if rows else []
     starts = (at for at, cell in enumerate(first[: len(titles)]) if re.match("GT(:|$)", cell))
     # GT is also two bases.
     return next((at for at in starts if ":" in first[at] or titles[at].lower() == "format"), None)
-
-
-def _find_columns(table: Table, mapped: Mapping[str, str]) -> tuple[TableLayout, VariantColumns]:
-    fields, name = with_mapped(FIELDS, mapped), table.name
-    layout = None
-    for keys in (["variant"], ["chrom", "pos"], ["chrom", "start"]):
-        layout = layout or table.named_layout({key: fields[key] for key in keys})
-    if layout is None and not table.rows:
-        return table.layout({}), VariantColumns({}, name)
-    separator = likely_separators(table.rows)[0]
-    rows = [row.split(separator) for row in table.rows]
-    rows = [row for row in rows if len(row) == len(rows[-1])]
-    has_numbers = any(re.match(r"-?\d[\d,.eE+]*$", cell) for row in rows for cell in row[1:4])
-    is_list = has_numbers and not any(finder.is_notation(row[0]) for row in rows)
-    if layout is None and not mapped.keys() & {"pos", "start"}:
-        layout = _around_notation(table, separator, is_list)
-    if layout is None and (not has_numbers or advice_for(rows[-1][0])) and not mapped:
-        advice = next(filter(None, map(advice_for, rows[-1])), None)
-        found = table.rows[0].text[:60]
-        message = f"{NOT_VARIANTS}: give chrom, pos, ref and alt, or ids such as 1:1001:A:G"
-        raise InputError(advice or f"{message}, not {found!r}", name, table.rows[0].number)
-    if layout is None:
-        guess = finder.by_values(rows, name)
-        at = {key: index for key, index in guess.at.items() if key in _BY_NUMBER}
-        if mapped.keys() & {"pos", "start"}:
-            at = {key: index for key, index in at.items() if key not in ("pos", "start")}
-        wanted = {key: replace(_BY_NUMBER[key], number=index + 1) for key, index in at.items()}
-        wanted |= {key: replace(fields[key], nullable=False) for key in mapped}
-        layout = table.layout(wanted, ADVICE)
-        if not mapped:
-            return layout, guess
-        if not layout.header:
-            mapped = {key: str(index + 1) for key, index in layout.indices.items()}
-    titles = layout.header or _numbered(layout.width)
-    return layout, finder.by_titles(titles, table.first_rows(layout), mapped, name)
-
-
-def _around_notation(table: Table, separator: str, is_list: bool) -> TableLayout | None:
-    """The layout of a table whose variants are ids. The row above the first id is its header."""
-    if not is_list and finder.most(
-        [[row.text.strip()] for row in table.rows], 0, finder.is_notation
-    ):
-        separator = "\t"  # commas and spaces are then part of the ids
-    rows = [row.split(separator) for row in table.rows]
-    places = (
-        (row, at) for row in rows for at, cell in enumerate(row) if finder.is_notation(cell, False)
-    )
-    cells, index = next(places, ([], 0))
-    if not cells:
-        return None
-    first = rows.index(cells)
-    while (
-        first and _is_id(rows[first - 1][index : index + 1]) and len(rows[first - 1]) == len(cells)
-    ):
-        first -= 1
-    layout = table.layout_from(table.rows[first], separator)
-    # Without a header, a list's own columns come before its ids.
-    return None if is_list and not layout.header and index else layout
-
-
-def _is_id(cells: list[str]) -> bool:
-    """Whether a cell is a variant that cannot be placed, rather than a title."""
-    return any(
-        cell in MISSING_TEXT or advice_for(cell) or re.search(r":\d", cell) for cell in cells
-    )
