@@ -121,6 +121,6 @@ class Trial:
         reached = max((rivals[name].roc_auc for name in OF_POSITION if name in rivals), default=0)
         if self.split.scheme == "balanced" and reached > _BALANCED_AT_MOST:
             results.notes.append(
-                f"Position alone reaches ROC AUC {reached:.3f}, since the pool has too few "
-                "controls where some positives lie. Give a larger pool."
+                f"Position alone reaches ROC AUC {reached:.3f}, so the controls are not well "
+                "matched. Give a pool with more of them where the positives lie."
             )
