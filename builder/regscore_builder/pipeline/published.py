@@ -26,7 +26,6 @@ from regscore_builder.sources.liftover import USE_LIFTOVER
 from regscore_builder.sources.review import MAX_LOST_SHARE
 from regscore_builder.sources.score import BaseScores, Reading, ScoreValues
 from regscore_builder.sources.score.source import PARTS
-from regscore_builder.training import validate_published
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +88,8 @@ def draft_published(
     )
     report_folder = None
     if recipe.training and report:
+        from regscore_builder.training import validate_published  # slow to import
+
         key = key_of(__name__, plan.array_keys(), regions.key)
         scores_at = partial(_scores_at, plan, bases)
         found = validate_published(recipe, inputs, scores_at, values.score.higher, shards.work, key)

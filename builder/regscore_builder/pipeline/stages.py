@@ -12,16 +12,14 @@ from regscore.store.manifest import MANIFEST, STORE_FOLDER
 from regscore.store.shards import CHUNK_LENGTH, SHARD_LENGTH
 from regscore_builder.export import export_release, keep_exports
 from regscore_builder.export.writing import PARTS
-from regscore_builder.pipeline.assemble import assemble_store
+from regscore_builder.pipeline.assemble import Draft, assemble_store
 from regscore_builder.pipeline.published import draft_published
 from regscore_builder.pipeline.shards import ShardCache
-from regscore_builder.pipeline.trained import draft_trained
 from regscore_builder.recipe import Recipe, load_recipe
 from regscore_builder.runtime.work import Work, key_of, work_beside
 from regscore_builder.runtime.workers import Workers
-from regscore_builder.sources import load_inputs
+from regscore_builder.sources import Inputs, load_inputs
 from regscore_builder.store.release import claim, is_intact, publish
-from regscore_builder.training import copy_report
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +50,7 @@ def build(
         check_assembly(inputs.contigs, recipe.genome.assembly, recipe.path)
         chunk_length = min(CHUNK_LENGTH, partition_size)
         shards = ShardCache(work, chunk_length, partition_size // chunk_length)
-        draft_of = draft_published if recipe.score else draft_trained
-        plan, about, report_folder, make = draft_of(recipe, inputs, shards, workers, report)
+        plan, about, report_folder, make = _draft(recipe, inputs, shards, workers, report)
         arrays = [plan.array_keys(), plan.regions.key, plan.partition_size]
         release = key_of(
             __name__, arrays, about.model_dump(mode="json"), export, str(report_folder)
@@ -67,6 +64,8 @@ def build(
         remove(staged)
         assemble_store(staged, plan, contents)
         if report_folder:
+            from regscore_builder.training import copy_report
+
             copy_report(report_folder, staged / "report", linked=export)
         if export:
             export_release(staged, workers, work)
@@ -77,6 +76,17 @@ def build(
         work.cached(_RELEASES, _release_key(release, output), lambda _: None)
         shards.keep_only({key for each in contents.partitions for key in each.keys.values()})
     log.info("Built %s in %.0f s", output, time.monotonic() - began)
+
+
+def _draft(
+    recipe: Recipe, inputs: Inputs, shards: ShardCache, workers: Workers, report: bool
+) -> Draft:
+    if recipe.score:
+        return draft_published(recipe, inputs, shards, workers, report)
+    # Training takes seconds to import, in each worker, and a published score needs none.
+    from regscore_builder.pipeline.trained import draft_trained
+
+    return draft_trained(recipe, inputs, shards, workers, report)
 
 
 def _release_key(release: str, output: Path) -> str:

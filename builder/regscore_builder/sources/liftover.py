@@ -139,8 +139,12 @@ class _Side:
 
 
 def parse_chain(file: File) -> tuple[Contigs, Contigs, Int64s]:
-    """Both assemblies, and rows of old locus, new locus, length, reverse and chain number."""
-    old, new, blocks, chain, line = _Side(), _Side(), [], 0, 0
+    """Both assemblies, and rows of old locus, new locus, length, reverse and the chain's rank.
+
+    The chain with the highest score has rank 0.
+    """
+    old, new, blocks, line = _Side(), _Side(), [], 0
+    scores: list[float] = []
     with open_bytes(file.path, file.name) as stream:
         for first, block in read_blocks(stream, file.name):
             for line, text in enumerate(block.decode(errors="replace").split("\n")[:-1], first):
@@ -153,16 +157,18 @@ def parse_chain(file: File) -> tuple[Contigs, Contigs, Int64s]:
                             raise ValueError
                         old.begin(*words[2:7])
                         new.begin(*words[7:12])
-                        chain += 1
+                        scores.append(float(words[1]))
                     else:
                         size, old_gap, new_gap = map(
                             int, words if words[1:] else [*words, "0", "0"]
                         )
                         loci = old.take(size, old_gap), new.take(size, new_gap)
-                        blocks.append((*loci, size, old.reverse != new.reverse, chain))
+                        blocks.append((*loci, size, old.reverse != new.reverse, len(scores) - 1))
                 except ValueError:
                     message = f"{text[:80]!r} is not a valid line of a UCSC chain file here"
                     raise InputError(message, file.name, line) from None
-    if not chain or not blocks or old.position < old.end:
+    if not scores or not blocks or old.position < old.end:
         raise InputError("the chain file is empty or cut short", file.name, line or None)
-    return old.as_contigs(), new.as_contigs(), np.array(blocks, np.int64).T
+    rows = np.array(blocks, np.int64).T
+    rows[4] = np.argsort(np.argsort(-np.array(scores), kind="stable"))[rows[4]]
+    return old.as_contigs(), new.as_contigs(), rows

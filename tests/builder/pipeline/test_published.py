@@ -32,7 +32,8 @@ from regscore_builder.pipeline.check import review_recipe
 from regscore_builder.recipe import load_recipe
 from regscore_builder.runtime.work import Work
 from regscore_builder.runtime.workers import Workers
-from regscore_builder.sources.score import spans, text
+from regscore_builder.sources.score import spans
+from regscore_builder.sources.score.plain import PlainReader
 from support import run
 
 GENOME = random_genome(chr1=3000, chr2=2000)
@@ -96,10 +97,8 @@ def test_the_compiled_reader_equals_the_table_reader(folder, monkeypatch):
     scores |= {snv: chance.choice(numbers) for snv in chance.sample(sorted(SCORES), 100)}
     (folder / "s.txt").write_text(HEADER + "".join(cadd_rows(scores)))
     monkeypatch.setattr(streams, "BLOCK_BYTES", 4000)
-    results, read_plain = [], text.read_plain
-    monkeypatch.setattr(
-        text, "read_plain", lambda *a: results.append(read_plain(*a)) or results[-1]
-    )
+    results, read = [], PlainReader.read
+    monkeypatch.setattr(PlainReader, "read", lambda *a: results.append(read(*a)) or results[-1])
     assert scored(built(write_recipe(folder, 'path = "s.txt"')), SNVS) == as_numbers(scores)
     assert {rows is None for rows in results} == {True, False}
 
@@ -189,7 +188,8 @@ def test_a_member_of_an_archive_gets_genes_and_exports(folder):
     for snv, found in scored(database, SNVS).items():
         assert 10 < snv[1] <= 30 and found == (0.25 if snv[2] + snv[3] in "AGA CTC" else 0.75)
     assert "ABC" in run("query", folder / "db", "{}:{}:{}:{}".format(*SNVS[40])).stdout
-    assert (folder / "db/downloads/theirs.bed.gz").exists()
+    exported = gzip.decompress((folder / "db/downloads/theirs.bed.gz").read_bytes())
+    assert b"chr1\t10\t30\t0.25\t0.75" in exported
 
 
 # The old chr1 maps forward with a gap in each assembly, and the old chr2 maps in reverse.
@@ -244,6 +244,38 @@ def test_a_lifted_bigwig_keeps_its_scores_where_the_base_changed(folder):
     found = {snv[:2]: score for snv, score in scored(database, snvs_of(genome)).items()}
     assert found == {new: pos / 100 for (_, pos), new in MOVES.items()}
     assert Store(folder / "db").about.published.lifted.lost == (5000 - len(MOVES)) / 5000
+
+
+def test_of_two_old_bases_the_better_chains_counts_if_it_has_a_score(folder):
+    chains = [(5, "chr1", 3000), (90, "chr2", 2000)]
+    (folder / "old.chain").write_text(
+        "".join(f"chain {s} {c} {n} + 0 20 chr1 3000 + 0 20 1\n20\n\n" for s, c, n in chains)
+    )
+    (folder / "s.bedGraph").write_text("chr1\t0\t20\t9\nchr2\t0\t10\t1\n")
+    database = built(write_recipe(folder, 'path = "s.bedGraph"\nliftover = "old.chain"', ""))
+    assert scored(database, SNVS) == {snv: 1 if snv[1] <= 10 else 9 for snv in SNVS[:60]}
+
+
+@pytest.mark.parametrize(
+    ("row", "outcome"),
+    [
+        ("chr1\t2999\t3001\t1", "line 201: chr1:3000-3001 lies beyond"),
+        ("chr1\t300\t300\t1", "line 201: start 300 is not below"),
+        ("chr1\t300\t301\t7", "line 201: score 7.0 is outside"),
+        ("chr1\t100\t101\t1", "line 201: this row and line 101 both"),
+        ("chr9\t300\t301\t1", "kept 200 rows; dropped 1 on other contigs (chr9)"),
+    ],
+)
+def test_the_compiled_reader_lets_no_fault_through(folder, caplog, row, outcome):
+    rows = [f"chr1\t{at}\t{at + 1}\t0.5" for at in range(200)]
+    (folder / "s.bedGraph").write_text("\n".join([*rows, row]))
+    with caplog.at_level("INFO", "regscore_builder"):
+        try:
+            built(write_recipe(folder, 'path = "s.bedGraph"', "range = [0, 1]"))
+            said = caplog.text
+        except InputError as error:
+            said = str(error)
+    assert outcome in said
 
 
 def labels_for(folder):

@@ -40,18 +40,24 @@ class Spans(NamedTuple):
         return Spans._make(column[..., rows] for column in self)
 
 
-def spans_of_alleles(
-    loci: Int64s,
+def sorted_spans(
+    starts: Int64s,
+    ends: Int64s,
     lines: Int64s,
-    refs: NDArray[np.uint8],
-    alts: NDArray[np.uint8],
     scores: NDArray[np.float64],
+    *alleles: NDArray[np.uint8],
 ) -> Spans:
-    """From sorted SNVs."""
-    values = np.empty((len(PER_ALT_ARRAYS), len(loci)))
-    firsts = _gather_alleles(loci, refs, alts, scores, SUBSTITUTION, values)
-    starts = loci[firsts]
-    return Spans(starts, starts + 1, lines[firsts], refs[firsts], values[:, : len(firsts)])
+    """From rows in any order. With the bytes of REF and ALT as `alleles`, they are SNVs."""
+    if (starts[1:] < starts[:-1]).any():
+        order = np.argsort(starts, kind="stable")
+        return sorted_spans(*(each[..., order] for each in (starts, ends, lines, scores, *alleles)))
+    if not alleles:
+        return Spans(starts, ends, lines, np.zeros(len(starts), np.uint8), scores.copy())
+    refs, alts, values = *alleles, np.empty((len(PER_ALT_ARRAYS), len(starts)))
+    firsts = _gather_alleles(starts, refs, alts, scores[0], SUBSTITUTION, values)
+    return Spans(
+        starts[firsts], ends[firsts], lines[firsts], refs[firsts], values[:, : len(firsts)]
+    )
 
 
 @numba.njit(cache=True, nogil=True)

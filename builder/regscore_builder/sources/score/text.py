@@ -1,9 +1,9 @@
 """The rows of a score's file, checked and placed on its assembly, as spans."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +21,8 @@ from regscore_builder.recipe.sources import Format, Source
 from regscore_builder.sources.files import File
 from regscore_builder.sources.liftover import USE_LIFTOVER
 from regscore_builder.sources.rows import Role, Rows
-from regscore_builder.sources.score.plain import read_plain
-from regscore_builder.sources.score.spans import Spans, spans_of_alleles
+from regscore_builder.sources.score.plain import PlainReader
+from regscore_builder.sources.score.spans import Spans, sorted_spans
 from regscore_builder.sources.tally import Tally
 from regscore_builder.sources.variants import split_alleles
 
@@ -51,10 +51,11 @@ class SpanReader:
 
     def __init__(self, text: ScoreText, contigs: Contigs, scratch: Path) -> None:
         self._text, self._scratch, self._name = text, scratch, text.file.name
-        unused = () if text.per_alt else ("ref", "alt")
-        self._columns = {
-            k: at for k, at in (text.rows().plain_columns() or {}).items() if k not in unused
-        }
+        columns, unused = text.rows().plain_columns() or {}, () if text.per_alt else ("ref", "alt")
+        columns = {key: at for key, at in columns.items() if key not in unused}
+        self._head_lines = columns.get("first_line", 0) + HEAD_ROWS
+        allowed = text.score.allowed
+        self._plain = PlainReader(columns, text.fields, allowed, contigs) if columns else None
         self._placer = Placer(contigs, self._name, text.source.clip, USE_LIFTOVER)
         self._dropped: Counter[str] = Counter()
         self._tally = Tally()
@@ -63,7 +64,7 @@ class SpanReader:
         return self._tally + Tally(dropped=dict(self._dropped)) + Tally.of_placer(self._placer)
 
     def whole_file(self) -> Iterator[Spans]:
-        yield from self._checked(self._batches_of_file())
+        yield from self._spans_of_file()
         if not self._tally.rows:
             raise InputError(NO_ROWS, self._name)
 
@@ -72,38 +73,30 @@ class SpanReader:
         head = self._text.file.path.read_bytes()
         for block in blocks:
             try:
-                for spans in self._checked(self._batches_of_block(head, block, 1)):
+                for spans in self._spans_of_block(head, block, 1):
                     yield spans._replace(lines=np.zeros_like(spans.lines))
             except InputError as error:
                 row = block.split(b"\n")[error.line - 1][:100] if error.line else b""
                 where = f" The row starts: {row.decode(errors='replace')}" * bool(row)
                 raise type(error)(f"{error.message.rstrip('.')}.{where}", self._name) from None
 
-    def _batches_of_file(self) -> Iterator[pl.DataFrame]:
-        if not self._columns:
+    def _spans_of_file(self) -> Iterator[Spans]:
+        if not self._plain:
             yield from self._by_table_reader(self._text)
             return
         with open_bytes(self._text.file.path, self._name) as stream:
-            blocks = read_blocks(stream, self._name)
-            head, count = b"", self._columns["first_line"] + HEAD_ROWS
-            rest = b""
-            for _, block in blocks:
-                rest = (head + block).split(b"\n", count)[-1]
+            blocks, head, rest = read_blocks(stream, self._name), b"", b""
+            while not rest and (block := next(blocks, (0, b""))[1]):
+                rest = (head + block).split(b"\n", self._head_lines)[-1]
                 head = (head + block).removesuffix(rest)
-                if rest:
-                    break
             yield from self._by_table_reader(self._saved(head))
-            for line, block in itertools.chain([(count + 1, rest)] if rest else [], blocks):
-                yield from self._batches_of_block(head, block, line)
+            for line, block in chain([(self._head_lines + 1, rest)] if rest else [], blocks):
+                yield from self._spans_of_block(head, block, line)
 
-    def _batches_of_block(self, head: bytes, block: bytes, line: int) -> Iterator[pl.DataFrame]:
-        columns, fields = self._columns, self._text.fields
-        if (
-            columns
-            and (rows := read_plain(block, line, columns, columns["width"], fields)) is not None
-        ):
-            self._tally += Tally(rows=len(rows))
-            yield rows
+    def _spans_of_block(self, head: bytes, block: bytes, line: int) -> Iterator[Spans]:
+        if self._plain and (plain := self._plain.read(block, line)):
+            self._tally += plain[1]
+            yield plain[0]
             return
         # Below the table's own head, the block is sure to be read by the same columns.
         above = self._saved(head).rows()
@@ -124,12 +117,12 @@ class SpanReader:
 
     def _by_table_reader(
         self, text: ScoreText, shift: int = 0, first_line: int = 0
-    ) -> Iterator[pl.DataFrame]:
+    ) -> Iterator[Spans]:
         rows = text.rows()
         for batch in rows:
             batch = batch.filter(pl.col("line") + shift >= first_line)
-            batch = self._snvs(batch) if text.per_alt else batch
-            yield batch.with_columns(pl.col("line") + shift)
+            spans = self._checked(self._snvs(batch) if text.per_alt else batch)
+            yield spans._replace(lines=spans.lines + shift)
         self._tally += Tally.of_rows(rows)
 
     def _snvs(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -145,21 +138,17 @@ class SpanReader:
         others = rows.select("line", "chrom", *self._text.fields)
         return snvs.join(others, on="line", maintain_order="left")
 
-    def _checked(self, batches: Iterable[pl.DataFrame]) -> Iterator[Spans]:
-        for rows in batches:
-            message = "position 0 is not 1-based, as 'pos' is. For 0-based rows, map 'start'"
-            refuse_rows(rows, (pl.col("start") == -1) & (pl.col("end") == 0), message, self._name)
-            message = "start {start} is not below end {end}. BED is 0-based and half-open"
-            refuse_rows(rows, pl.col("start") >= pl.col("end"), message, self._name)
-            rows = self._scored(rows)
-            if self._text.per_alt:
-                same = rows["ref"] == rows["alt"]
-                self._dropped["that are not SNVs"] += int(same.sum())
-                rows = rows.filter(~same)
-            rows = self._placer.place(rows)
-            self._tally += Tally(kept=len(rows), filled=self._text.fields if len(rows) else [])
-            if len(rows):
-                yield self._spans(rows)
+    def _checked(self, rows: pl.DataFrame) -> Spans:
+        message = "position 0 is not 1-based, as 'pos' is. For 0-based rows, map 'start'"
+        refuse_rows(rows, (pl.col("start") == -1) & (pl.col("end") == 0), message, self._name)
+        message = "start {start} is not below end {end}. BED is 0-based and half-open"
+        refuse_rows(rows, pl.col("start") >= pl.col("end"), message, self._name)
+        rows = self._placer.place(self._scored(rows))
+        self._tally += Tally(kept=len(rows))
+        starts, ends, lines = (rows[key].to_numpy() for key in ("start", "end", "line"))
+        scores = np.array([rows[field].to_numpy() for field in self._text.fields], np.float64)
+        alleles = [rows[key].to_numpy() for key in ("ref", "alt") if self._text.per_alt]
+        return sorted_spans(starts, ends, lines, scores, *alleles)
 
     def _scored(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Without the rows that hold no score: their positions have none, which is not zero."""
@@ -180,13 +169,3 @@ class SpanReader:
             outside = ~rows[field].is_between(low, high)
             refuse_rows(rows.select("line", value=rows[field]), outside, message, self._name)
         return rows
-
-    def _spans(self, rows: pl.DataFrame) -> Spans:
-        if not rows["start"].is_sorted():
-            rows = rows.sort("start", maintain_order=True)
-        starts, ends, lines = (rows[key].to_numpy() for key in ("start", "end", "line"))
-        values = np.array([rows[field].to_numpy() for field in self._text.fields], np.float64)
-        if self._text.per_alt:
-            refs, alts = rows["ref"].to_numpy(), rows["alt"].to_numpy()
-            return spans_of_alleles(starts, lines, refs, alts, values[0])
-        return Spans(starts, ends, lines, np.zeros(len(rows), np.uint8), values)

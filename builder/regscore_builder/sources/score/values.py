@@ -109,8 +109,8 @@ class ScoreValues:
         refs = np.zeros(intervals.size, np.uint8)
         origins, targets = old.rank(pieces.there), Regions.of(intervals).rank(pieces.here)
         moves = (origins, targets, pieces.length, pieces.reverse)
-        worse = 1 if self.score.higher == "worse" else -1
-        _lift(old_values, old_refs, moves, _COMPLEMENT, bases, worse, values, refs)
+        order = np.argsort(pieces.chain, kind="stable")
+        _lift(old_values, old_refs, moves, order, bases, values, refs)
         return values, refs
 
     def _own(self, intervals: Intervals) -> tuple[NDArray[Any], Bytes]:
@@ -210,27 +210,26 @@ def _lift(
     old_values: NDArray[Any],
     old_refs: Bytes,
     moves: tuple[Int64s, Int64s, Int64s, NDArray[np.bool_]],
-    complement: Bytes,
+    order: Int64s,
     bases: Bytes,
-    worse: int,
     values: NDArray[Any],
     refs: Bytes,
 ) -> None:
-    """Where several old bases lead to one new base, the most damaging score counts.
+    """Where several old bases lead to one new base, the first in `order` with a score counts.
 
     Each array is a kind of substitution, which the other strand shares, so only REF is turned.
     """
     origins, targets, lengths, reverse = moves
-    for piece in range(len(lengths)):
+    for piece in order:
         for step in range(lengths[piece]):
             at = targets[piece] + step
             old = origins[piece] + (lengths[piece] - 1 - step if reverse[piece] else step)
-            ref = complement[old_refs[old]] if reverse[piece] else old_refs[old]
-            if ref and refs[at] != bases[at]:
-                refs[at] = ref
-            if ref and ref != bases[at]:
-                continue
+            ref = _COMPLEMENT[old_refs[old]] if reverse[piece] else old_refs[old]
+            is_taken = False
             for array in range(len(values)):
-                held, value = values[array, at], old_values[array, old]
-                if np.isnan(held) or worse * value > worse * held:
-                    values[array, at] = value
+                is_taken |= not np.isnan(values[array, at])
+            if ref and not is_taken:
+                refs[at] = ref
+            if not is_taken and (not ref or ref == bases[at]):
+                for array in range(len(values)):
+                    values[array, at] = old_values[array, old]
