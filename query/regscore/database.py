@@ -36,8 +36,8 @@ class Database:
         self, chrom: str | float, pos: int, ref: str, alt: str, end: int | None = None
     ) -> VariantScore:
         """Score one allele. `end` is the last base of a symbolic ALT such as `<DEL>`."""
-        if isinstance(chrom, float) and chrom.is_integer():
-            chrom = int(chrom)
+        if isinstance(chrom, float):  # 8.0, from a pandas column with a missing value
+            chrom = f"{chrom:g}"
         return score_variant(self.store, chrom, pos, ref, alt, end)
 
     @overload

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def is_frame(given: object) -> bool:
+def is_frame(given: object) -> TypeGuard[pd.DataFrame | pl.DataFrame]:
     if isinstance(given, pl.LazyFrame):
         raise InputError("this is a lazy frame; call its `collect` first")
     return isinstance(given, pl.DataFrame) or _is_pandas(given, "DataFrame")
@@ -59,7 +59,7 @@ def as_series(name: str, values: Collection[Any]) -> pl.Series:
     if isinstance(values, pl.Series):
         return values.alias(name)
     dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and np.ndim(values) == 1:
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and np.asarray(values).ndim == 1:
         return pl.Series(name, np.asarray(values), nan_to_null=True)
     if _is_pandas(values, "Series", "Index"):
         items = values.to_numpy(object, na_value=None).tolist()  # type: ignore[attr-defined]

@@ -47,7 +47,7 @@ def _chroms(positions: Positions) -> NDArray[np.object_]:
 
 
 def _positions(positions: Positions) -> Int64s:
-    return position_of(_loci(positions)) + 1
+    return np.asarray(position_of(_loci(positions)) + 1)
 
 
 def _refs(positions: Positions) -> NDArray[np.str_]:

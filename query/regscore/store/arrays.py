@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from regscore.errors import StoreError
 from regscore.genome.intervals import Intervals, expand
 from regscore.store.files import Files
-from regscore.store.gather import decode_together, gather, item_getter
+from regscore.store.gather import WORD, gather, gather_words, item_getter
 from regscore.store.manifest import ArrayLayout, FileRecord
 from regscore.store.schema import Bounds
 from regscore.store.shards import decode_chunk, decode_tail, numpy_dtype, seal_of, tail_size
@@ -73,29 +73,38 @@ class Array:
 
     def read_ranges(self, ranges: Intervals) -> NDArray[Any]:
         """The values of sorted, disjoint and filled ranges of offsets, end to end."""
-        if ranges.size <= _SHORT_RANGE * len(ranges) or self.dtype.hasobject:
+        is_short = ranges.size <= _SHORT_RANGE * len(ranges)
+        if is_short or self.dtype.hasobject or self._chunk_length % WORD:
             return self.take(ranges.loci())
         self._check_range(int(ranges.starts[0]), int(ranges.ends[-1]))
-        length = self._chunk_length
-        # A range has one piece in each chunk that it touches.
-        counts = (ranges.ends - 1) // length - ranges.starts // length + 1
-        numbers = expand(ranges.starts // length, counts)
-        starts = np.maximum(np.repeat(ranges.starts, counts) - numbers * length, 0)
-        ends = np.minimum(np.repeat(ranges.ends, counts) - numbers * length, length)
-        # Each batch of chunks is decoded into `scratch`, and its pieces are joined from there.
-        needed, ranks = np.unique(numbers, return_inverse=True)
-        scratch = self._scratch(len(needed))
-        step, flat = len(scratch), memoryview(scratch).cast("B")
-        shifts = ranks % step * length
-        pieces = map(slice, *((np.stack([starts, ends]) + shifts) * scratch.itemsize).tolist())
-        packed, parts = self._packed(needed.tolist()), []
-        for batch, count in enumerate(np.bincount(ranks // step).tolist()):
-            chunks = list(islice(packed, step))
-            if not decode_together(chunks, scratch[: len(chunks)]):
-                self._unpack_each(needed[batch * step :].tolist(), chunks, scratch)
-            parts.append(b"".join(map(flat.__getitem__, islice(pieces, count))))
-        values = np.frombuffer(bytearray().join(parts), self.dtype)
+        # Each range is read as whole words, and then cut to size.
+        counts = (ranges.ends - 1) // WORD - ranges.starts // WORD + 1
+        padded = self._take_words(expand(ranges.starts // WORD, counts)).data.cast("B")
+        starts = (np.cumsum(counts) - counts) * WORD + ranges.starts % WORD
+        edges = np.stack([starts, starts + ranges.lengths]) * self.dtype.itemsize
+        pieces = map(padded.__getitem__, map(slice, *edges.tolist()))
+        values = np.frombuffer(bytearray().join(pieces), self.dtype)
         self._check_values(values)
+        return values
+
+    def _take_words(self, words: NDArray[np.int64]) -> NDArray[Any]:
+        """A row of `WORD` values from each ascending offset `WORD * word`."""
+        per_chunk = self._chunk_length // WORD
+        numbers, within = np.divmod(words, per_chunk)
+        opens = np.diff(numbers, prepend=-1) > 0
+        needed, edges = numbers[opens].tolist(), [*np.flatnonzero(opens).tolist(), len(words)]
+        scratch = self._scratch(len(needed))
+        step, packed = len(scratch), self._packed(needed)
+        places = (np.cumsum(opens) - 1) % step * per_chunk + within
+        values = np.empty((len(words), WORD), self.dtype)
+        for at in range(0, len(needed), step):
+            chunks = list(islice(packed, step))
+            group = slice(edges[at], edges[at + len(chunks)])
+            found = gather_words(chunks, places[group], scratch[: len(chunks)])
+            if found is None:
+                self._unpack_each(needed[at : at + step], chunks, scratch)
+                found = scratch.reshape(-1, WORD)[places[group]]
+            values[group] = found
         return values
 
     def take(self, offsets: NDArray[np.integer[Any]]) -> NDArray[Any]:
@@ -234,13 +243,14 @@ class Array:
 
     def _reads(self, spans: list[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
         """Neighbouring chunks, grouped so that each group is one read."""
-        group = spans[:1]
-        for span in spans[1:]:
-            if span[0] - group[-1][1] > self._files.gap or span[1] - group[0][0] > _MAX_READ:
-                yield group
-                group = []
-            group.append(span)
-        yield group
+        first, gap = 0, self._files.gap
+        limit, reached = spans[0][0] + _MAX_READ, spans[0][1]
+        for at, (start, stop, _) in enumerate(spans):
+            if at and (start - reached > gap or stop > limit):
+                yield spans[first:at]
+                first, limit = at, start + _MAX_READ
+            reached = stop
+        yield spans[first:]
 
     def _index(self, shard: int) -> list[tuple[int, int, int]]:
         if shard not in self._indexes:

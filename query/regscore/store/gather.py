@@ -20,10 +20,12 @@ import numpy as np
 from numcodecs import blosc
 from numpy.typing import NDArray
 
+WORD = 64  # values, of which one bit each makes a machine word
+
 # Format version, codec version, flags, item size; then decoded, block and encoded bytes.
 _HEADER = struct.Struct("<4B3I")
 _BLOCK_START = _HEADER.size + 4  # after the list of block starts, which has one entry
-_UNCOMPRESSED, _BIT_SHUFFLED = 2, 4
+_UNCOMPRESSED, _BIT_SHUFFLED, _UNSPLIT = 2, 4, 16
 _DIGIT_OF_BIT = [bytes(b"01"[octet >> bit & 1] for octet in range(256)) for bit in range(8)]
 
 
@@ -71,9 +73,31 @@ def gather(
     return np.packbits(bits, bitorder="little").view(scratch.dtype)
 
 
-def decode_together(chunks: Sequence[tuple[bytes, int]], scratch: NDArray[Any]) -> bool:
-    """Fill the rows of `scratch` with all the values of these chunks."""
-    return _decode(chunks, scratch, ignored=0) is not None
+def gather_words(
+    chunks: Sequence[tuple[bytes, int]], words: NDArray[Any], scratch: NDArray[Any]
+) -> NDArray[Any] | None:
+    """`gather` for runs of values: a row of `WORD` values from each place `WORD * word`."""
+    length = scratch.shape[1]
+    is_sparse = 3 * WORD * len(words) < scratch.size
+    ignored = _BIT_SHUFFLED if is_sparse else 0
+    flags = None if length % WORD else _decode(chunks, scratch, ignored)
+    if flags is None:
+        return None
+    if not flags & ignored:
+        return scratch.reshape(-1, WORD).take(words, axis=0)
+
+    # The wanted words of each bit are themselves a shuffled block. Blosc takes a block that is as
+    # long as its values for one that needs unshuffling only.
+    chunk, within = np.divmod(words, length // WORD)
+    planes = np.arange(8 * scratch.itemsize)[:, None] * (length // WORD)
+    block = scratch.view(np.uint64).take(planes + (chunk * (scratch[0].nbytes // 8) + within))
+    size, versions = block.nbytes, chunks[0][0][:2]
+    header = _HEADER.pack(
+        *versions, flags | _UNSPLIT, scratch.itemsize, size, size, _BLOCK_START + 4 + size
+    )
+    values = np.empty((len(words), WORD), scratch.dtype)
+    blosc.decompress(b"".join([header, struct.pack("<2I", _BLOCK_START, size), block.data]), values)
+    return values
 
 
 def _decode(chunks: Sequence[tuple[bytes, int]], scratch: NDArray[Any], ignored: int) -> int | None:
