@@ -161,6 +161,7 @@ class World:
         if not (re.fullmatch("[ACGTN]+|-", ref) and re.fullmatch("[ACGTN]+|-", alt)) or ref == alt:
             return "other", pos, pos, ""
         ref, alt, pos = ref.strip("-"), alt.strip("-"), pos + (ref == "-")
+        given = {at: base for at, base in enumerate(ref, pos) if base != "N"}
         while ref and alt and ref[-1] == alt[-1]:
             ref, alt = ref[:-1], alt[:-1]
         while ref and alt and ref[0] == alt[0]:
@@ -169,7 +170,9 @@ class World:
             return "other" if "N" in ref + alt else "snv", pos, pos, ref + alt
         kind = "substitution" if ref and alt else "insertion" if alt else "deletion"
         moved = ref + alt
-        while kind != "substitution" and self.nearby(chrom, pos - 1) == moved[-1] != "N":
+        while kind != "substitution" and (
+            given.get(pos - 1, self.nearby(chrom, pos - 1)) == moved[-1] != "N"
+        ):
             moved, pos = moved[-1] + moved[:-1], pos - 1
         return "sv" if max(len(ref), len(alt)) > 50 else kind, pos, pos + len(ref) - 1, ""
 

@@ -121,7 +121,7 @@ class StoreWriter:
         contigs: Contigs,
         regions: Intervals,
         coding: Intervals | None = None,
-        histogram: Histogram | NDArray[np.int64] | None = None,
+        histogram: Histogram | None = None,
     ) -> None:
         """Complete the store. The histogram is that of the appended scores, unless given."""
         for name, length in self._lengths.items():
@@ -132,8 +132,6 @@ class StoreWriter:
         self.add_intervals("regions", Regions.of(regions))
         if coding:
             self.add_intervals("coding", Intervals(coding.starts, coding.ends))
-        if isinstance(histogram, np.ndarray):
-            histogram = Histogram(np.flatnonzero(histogram), histogram[histogram > 0])
         histogram = histogram or self._histogram
         self.add_table("histogram", {"code": histogram.codes, "count": histogram.counts})
         for name in list(self._pending):

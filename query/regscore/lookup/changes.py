@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from regscore.genome.bases import IS_SNV, UPPER
+from regscore.genome.bases import IS_BASE, IS_SNV, UPPER
 from regscore.genome.intervals import Int64s
 from regscore.genome.texts import Flags, Texts
 from regscore.genome.variants import (
@@ -106,6 +106,9 @@ def _sequences(store: Store, loci: Int64s, refs: Texts, alts: Texts) -> Changes:
     kind[longer > 1] = Kind.SUBSTITUTION
     rows = np.flatnonzero((refs.lengths == 0) != (alts.lengths == 0))
     kind[rows] = np.where(refs.lengths[rows], Kind.DELETION, Kind.INSERTION)
+    # The suffix was trimmed first, so a base that is left before an indel does not repeat it.
+    # That holds for all that a variant caller writes, which then needs no reference.
+    rows = rows[(prefix[rows] == 0) | ~IS_BASE[refs.data[refs.starts[rows] - 1]]]
     starts[rows] -= left_shifts(store, starts[rows], refs.take(rows), alts.take(rows))
     kind[longer > MAX_SMALL_ALLELE] = Kind.SV
     return Changes(kind, starts, starts + refs.lengths, single.substitution)

@@ -129,10 +129,6 @@ def decode_scores(codes: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(codes, np.float64) / SCORE_SCALE
 
 
-def histogram_of(codes: NDArray[np.uint16]) -> NDArray[np.int64]:
-    return np.bincount(codes, minlength=SCORE_SCALE + 1)
-
-
 def percentile_table(histogram: NDArray[np.int64]) -> NDArray[np.float64]:
     """For each code, the share of the counted scores that are lower, times 100."""
     lower = np.cumsum(histogram) - histogram
