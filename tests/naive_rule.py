@@ -68,7 +68,10 @@ class World:
                 "start": np.array([r[0] for r in rows]),
                 "end": np.array([r[-1] + 1 for r in rows]),
             }
-            writer.add_table("elements", {"genes": names.astype(object), **bounds})
+            links = ["|".join("abc" for gene in name.split("|") if gene) for name in names]
+            texts = {"genes": names, "links": links, "sources": ["abc"] * len(names)}
+            texts = {column: np.array(values, object) for column, values in texts.items()}
+            writer.add_table("elements", texts | bounds)
             regions, coding = (Intervals.at(loci(at)).merged() for at in (self.codes, self.coding))
             writer.add_flanks(flanks_of(contigs, regions, coding), bases)
             writer.finish(about, contigs, regions, coding)

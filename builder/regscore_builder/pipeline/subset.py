@@ -13,6 +13,7 @@ from regscore.genome.gene_names import split_genes
 from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.genome.texts import Flags
 from regscore.io.layout import check_output
+from regscore.pages.validation import validation_of
 from regscore.store import Store
 from regscore.store.flanks import flanks_of
 from regscore.store.manifest import MANIFEST, DatabaseInfo, SubsetInfo
@@ -120,6 +121,7 @@ def _describe(parent: Store, name: str | None, genes: Sequence[str]) -> Database
         update={
             "name": name or f"{about.name.removesuffix('-subset')[:90]}-subset",
             "provenance": provenance,
+            "validation": validation_of(parent),  # format 1 has it only in the report
             "subset": SubsetInfo(parent_name=about.name, genes=sorted(set(genes))),
         }
     )

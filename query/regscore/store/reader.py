@@ -23,14 +23,7 @@ from regscore.store.flanks import FLANK_BASES
 from regscore.store.histogram import Histogram
 from regscore.store.manifest import MANIFEST, STORE_FOLDER, Manifest, parse_manifest
 from regscore.store.schema import bounds_of, check_layouts, score_arrays_of
-from regscore.store.scores import (
-    NO_SCORE,
-    PER_ALT_ARRAYS,
-    SCORE_SCALE,
-    SUBSTITUTION,
-    Codes,
-    percentile_table,
-)
+from regscore.store.scores import NO_SCORE, PER_ALT_ARRAYS, SUBSTITUTION, Codes
 
 IntervalTable = TypeVar("IntervalTable", bound=Intervals)
 # The tables whose intervals lie end to end along an array of bases.
@@ -138,16 +131,6 @@ class Store:
         if (codes[1:] <= codes[:-1]).any():
             raise StoreError("its codes are out of order", self.files.describe("histogram/code"))
         return Histogram(codes[counts > 0], counts[counts > 0])
-
-    @cached_property
-    def histogram(self) -> NDArray[np.int64]:
-        counts = np.zeros(SCORE_SCALE + 1, np.int64)
-        counts[self.distribution.codes] = self.distribution.counts
-        return counts
-
-    @cached_property
-    def percentile_table(self) -> NDArray[np.float64]:
-        return percentile_table(self.histogram)
 
     def percentiles(self, codes: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
         """The percentiles of the codes found at these offsets; NaN without a score."""

@@ -127,9 +127,3 @@ def encode_scores(scores: ArrayLike) -> NDArray[np.uint16]:
 
 def decode_scores(codes: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(codes, np.float64) / SCORE_SCALE
-
-
-def percentile_table(histogram: NDArray[np.int64]) -> NDArray[np.float64]:
-    """For each code, the share of the counted scores that are lower, times 100."""
-    lower = np.cumsum(histogram) - histogram
-    return np.asarray(100 * lower / histogram.sum(), np.float64)
