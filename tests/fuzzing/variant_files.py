@@ -21,10 +21,13 @@ chrM\t5\t.\tA\tA[chr1:5[,<NON_REF>\t.\t.\tREGSCORE=1;REGSCORE_PCT=2\tGT\t1
 SEEDS = [
     VCF,
     VCF.replace(b"\n", b"\r\n"),
-    b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nchr1\t1\t.\tN\tNA\t.\t.\t.",
+    b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\nchr1\t1\t.\tT\tTA\t.\t.\t.",
     bgzf.compress(VCF) + bgzf.EOF,
     b"chr1\t1\t.\tT\tG\nchr2\t7\trs1\tNN\tN\n",
     b'Chrom,Pos,Ref,Alt,End,info,score\n1,1,T,"G,C",,,=1\n2,1e+01,N,<DEL>,90,SVLEN=3,2\n',
+    b"Chr\tStart\tEnd\tRef\tAlt\tFILTER\tGT\n1\t1\t1\tT\t-\tPASS\tT/T\n1\t5\t5\t-\tA\tlow\thet\n",
+    b"1\trs1\t0\t1\tT\tG\n0\trs2\t0\t0\tAT\tA\n",
+    b"beta,id\n-0.5,1:1:T:G\n-Inf,rs1\n",
 ]
 
 
@@ -34,6 +37,12 @@ def store_in(folder):
 
 
 def parse(data, folder):
-    for format in ("vcf", "tsv"):
+    def write(format, any_order=False):
         with open_variants(io.BytesIO(data)) as file:
-            annotate(store_in(folder), file, io.BytesIO(), format)
+            annotate(store_in(folder), file, io.BytesIO(), format, any_order=any_order)
+
+    return {
+        "vcf": lambda: write("vcf"),
+        "tsv": lambda: write("tsv"),
+        "csv": lambda: write("csv", True),
+    }

@@ -8,7 +8,6 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from regscore.errors import InputError
 from regscore.io.tables import Column, Table, convert, open_table, refuse_rows
 from regscore_builder.formats.file import NamedFile
 from regscore_builder.formats.tables import attribute
@@ -38,14 +37,11 @@ def read_gene_model(file: NamedFile) -> pl.DataFrame:
         strands = [at for at, field in enumerate(row[:5]) if field in ("+", "-")]
         if strands and strands[0] >= 2:
             return _gene_pred(table, strands[0], row).select(_COLUMNS)
-        try:
-            table.header(_GFF)
-        except InputError as error:
-            message = f"{error.message}. A gene model is GTF, GFF3 or UCSC genePred"
-            raise InputError(message, file.name, error.line) from None
-        is_gff3 = bool(re.search(r"(^|;) ?(ID|Parent)=", row[-1] if row else "")) or any(
-            re.match(r"##gff-version\s+3", comment) for comment in table.comments
+        layout = table.layout(_GFF, "A gene model is GTF, GFF3 or UCSC genePred")
+        has_ids = any(
+            re.search(r"(^|;) ?(ID|Parent)=", row[-1]) for row in table.first_rows(layout)
         )
+        is_gff3 = has_ids or any(re.match(r"##gff-version\s+3", line) for line in table.comments)
         read = _gff3_rows if is_gff3 else _gtf_rows
         rows = pl.concat(
             read(batch.with_columns(pl.col("start") - 1, pl.col("type").str.to_lowercase()))
