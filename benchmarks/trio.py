@@ -18,6 +18,7 @@ FIELDS = (
     "cDNA_position|CDS_position|Protein_position|Amino_acids|Codons|Existing_variation|DISTANCE|"
     "STRAND|FLAGS|SYMBOL_SOURCE|HGNC_ID|gnomADg_AF|MAX_AF|MAX_AF_POPS"
 )
+DEFINITION = f'##INFO=<ID=CSQ,Number=.,Type=String,Description="Simulated. Format: {FIELDS}">\n'
 ENTRY = (
     "{}|intron_variant|MODIFIER|GENE{}|ENSG{}|Transcript|ENST{}|protein_coding||{}/14||||||||rs{}||"
     "-1||HGNC|HGNC:{}|{}|{}|gnomADg_NFE"
@@ -58,9 +59,7 @@ def trio_vcf(folder: Path, full: bool) -> Path:
         temporary.open("wb") as file,
     ):
         *header, titles = genome.header
-        header.append(
-            f'##INFO=<ID=CSQ,Number=.,Type=String,Description="Simulated. Format: {FIELDS}">\n'.encode()
-        )
+        header.append(DEFINITION.encode())
         header.append(titles.replace(b"S0", b"child\tfather\tmother"))
         file.write(bgzf.compress(b"".join(header), 1))
         for block in genome.blocks():

@@ -17,7 +17,7 @@ def call_of(keys, text):
 
 
 def read_alts(lines, sex):
-    """What each ALT that the child carries tells by itself. The samples are child, father, mother."""
+    """What each of the child's ALTs tells by itself. The samples are child, father, mother."""
     found = []
     for record, line in enumerate(lines):
         if line.startswith("#"):

@@ -161,7 +161,7 @@ def _common_sites(chromosome: Chromosome, count: int) -> Integers:
 
 
 def write_patient(folder: Path, genome: Genome) -> None:
-    """Writes the patient alone and with her parents, and a panel with the planted variant's gene."""
+    """Writes the patient alone and with her parents, and a panel with the planted target."""
     planted = planted_variant(genome)
     causal = planted.drop("gene").with_columns(
         QUAL=pl.lit("812.4"), FORMAT=pl.lit("GT:DP"), PATIENT=pl.lit("0/1:34")

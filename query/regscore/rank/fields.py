@@ -8,7 +8,7 @@ from regscore.io.variants.records import INFO, Records
 
 
 def marks_of(records: Records, separator: str) -> Int64s:
-    """Where a block has this character. Its end is added, so that every text has a mark after it."""
+    """Where a block has this character. Its end is added, so that a mark follows every text."""
     return np.append(np.flatnonzero(records.data == ord(separator)), len(records.data))
 
 

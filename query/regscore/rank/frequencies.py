@@ -59,7 +59,7 @@ class FrequencyField:
         self._within = within[0] if within and name not in declared else None
 
     def read(self, batch: Batch, kept: Flags) -> tuple[NDArray[np.float64], Counter[str]]:
-        """The frequency of each ALT that is `kept`, or else NaN; and the tally that `check` takes."""
+        """The frequency of each ALT that is `kept`, or else NaN; and a tally for `check`."""
         records, name = batch.records, self._name
         if self._within:
             claims = annotated_values(batch, *self._within, kept)
@@ -132,7 +132,7 @@ class FrequencyField:
         return claims.explode("row", "text") if claims.height else pl.DataFrame(schema=_CLAIMS)
 
     def _occurrences(self, records: Records, alts: Int64s) -> tuple[Int64s, pl.Series, Int64s]:
-        """Each record that has the field, its text, and the one ALT that this is for, or else -1."""
+        """The record and text of each occurrence, and the one ALT that it is for, or else -1."""
         if (cells := records.cells(self._name)) is not None:
             return np.arange(len(cells)), cells.fill_null(""), np.full(len(cells), -1)
         semicolons = marks_of(records, ";")

@@ -36,7 +36,8 @@ class Calls:
     @property
     def carried(self) -> Flags:
         """A record without a genotype says nothing, so its ALTs may be carried."""
-        return (self.copies > 0) | (self.ploidy == 0)
+        carried: Flags = (self.copies > 0) | (self.ploidy == 0)
+        return carried
 
     def take(self, rows: Int64s) -> "Calls":
         return Calls(*(values[rows] for values in vars(self).values()))
@@ -70,7 +71,7 @@ class Sample:
         return any(key in keys for keys in self._keys)
 
     def text(self, key: str) -> pl.Series:
-        """A field of FORMAT: null where the record has none, and empty where the sample has none."""
+        """A field of FORMAT: null where the record lacks it, empty where the sample does."""
         if not self.has(key):
             return pl.repeat(None, len(self._rows), dtype=pl.String, eager=True)
         index = self._index(key)

@@ -25,7 +25,7 @@ _PREFERRED = [
 
 
 def offered_frequencies(store: Store, file: VariantFile) -> tuple[list[str], str | None]:
-    """The fields that may be a population's frequency, and the one to start with, if any is sure."""
+    """The fields that may be a population's frequency, and the one to start with, if any."""
     file.block_bytes = _SAMPLED_BYTES
     names = frequency_fields(file)[:_MAX_OFFERED]
     if not names or (block := next(file.blocks(), None)) is None:

@@ -11,7 +11,8 @@ from regscore.genome.gene_names import split_genes
 from regscore.lookup.targets import Variant
 from regscore.pages import render
 from regscore.rank import wording
-from regscore.rank.ranking import TABLES, Ranking
+from regscore.rank.ranking import Ranking
+from regscore.rank.shortlist import TABLES
 from regscore.rank.view import View
 
 REPORT_ROWS = 1000

@@ -30,7 +30,7 @@ def viewed(ranking: Ranking, view: View) -> Ranking:
     conditions: dict[str, pl.Expr] = {}
     if genes := re.findall(r"[^\s,;|]+", view.gene.upper()):
         named = pl.concat_str(
-            pl.col("^(genes|listed|partner_gene)$"), separator=GENE_SEPARATOR, ignore_nulls=True
+            pl.col("^(genes|listed)$"), separator=GENE_SEPARATOR, ignore_nulls=True
         )
         fenced = "|" + named.str.to_uppercase() + "|"  # so that APP is not found in APPL1
         conditions[f"gene {' or '.join(genes)}"] = fenced.str.contains_any(

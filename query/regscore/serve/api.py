@@ -21,6 +21,7 @@ from regscore.lookup.columns import score_columns
 from regscore.lookup.regions import region_frames
 from regscore.lookup.targets import intervals_of, parse_target, parse_variant
 from regscore.rank import rank_variants, read_pedigree
+from regscore.rank.pedigree import Pedigree
 from regscore.rank.report import REPORT_ROWS, report_html
 from regscore.rank.write import ROWS_IN_A_PART, render
 from regscore.serve.bodies import with_body
@@ -121,13 +122,12 @@ def api_routes(service: Service) -> APIRouter:
         def answer(body: IO[bytes]) -> Response:
             listing = body.read(options.gene_bytes) or options.genes.strip().encode()
             names = _gene_names(io.BytesIO(listing), "genes") if listing else None
-            ped = io.BytesIO(options.ped.encode()) if options.ped else None
             ranking = rank_variants(
                 db,
                 body,
                 None if names is None else service.genes.resolve(names),
                 filters,
-                pedigree=ped and read_pedigree(ped, "the PED file"),
+                pedigree=pedigree_in(options.ped),
                 beside=beside.stores,
                 top=REPORT_ROWS if format == "html" and options.top is None else options.top,
                 assembly=options.assembly,
@@ -149,6 +149,10 @@ def scored_within(store: Store, intervals: Intervals) -> Intervals:
     scored = intervals.intersect(store.regions_near(intervals.starts, intervals.ends))
     _refuse_over(MAX_REGION_POSITIONS, scored.size, "scored positions")
     return scored
+
+
+def pedigree_in(text: str) -> Pedigree | None:
+    return read_pedigree(io.BytesIO(text.encode()), "the PED file") if text else None
 
 
 def _gene_names(body: IO[bytes], name: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The web page, and the routes that only it calls."""
 
-import io
 from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -8,7 +7,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from regscore.io.variants.reader import open_variants
 from regscore.pages import render
-from regscore.rank import Filters, read_pedigree
+from regscore.rank import Filters
 from regscore.rank.filters import INHERITANCE
 from regscore.rank.offers import offered_frequencies
 from regscore.rank.pedigree import affected_children
@@ -21,6 +20,7 @@ from regscore.serve.api import (
     MAX_UPLOAD_BYTES,
     MEDIA_TYPES,
     NOT_CACHED,
+    pedigree_in,
 )
 from regscore.serve.bodies import with_body
 from regscore.serve.files import ReleaseFiles
@@ -59,7 +59,7 @@ def page_routes(service: Service, files: ReleaseFiles | None) -> APIRouter:
         """What the form can offer for the file that starts with the body."""
 
         def offers(body: IO[bytes]) -> dict[str, Any]:
-            pedigree = read_pedigree(io.BytesIO(ped.encode()), "the PED file") if ped else {}
+            pedigree = pedigree_in(ped) or {}
             with open_variants(body, name, MAX_UNPACKED_BYTES) as file:
                 fields, preferred = offered_frequencies(store, file)
             likely = affected_children(file.samples, pedigree) or file.samples

@@ -51,7 +51,7 @@ Answer: Any = create_model(
 
 
 class RankOptions(BaseModel):
-    """The options of `regscore rank`. `page` is the report without drawings, for the served page."""
+    """The options of `regscore rank`. `page` is for the served page, which can then sort it."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -76,7 +76,8 @@ class RankOptions(BaseModel):
         if "max_frequency" in self.model_fields_set and not self.frequency_field:
             raise InputError("max_frequency needs frequency_field, the field to compare")
         values = self.model_dump(include={field.name for field in fields(Filters)})
-        return Filters(**values | {"inheritance": kinds_in(self.inheritance)})
+        values["inheritance"] = kinds_in(self.inheritance)
+        return Filters(**values)
 
 
 def parse_json(model: type[Model], body: IO[bytes]) -> Model:

@@ -36,9 +36,10 @@ def search_html(service: Service, text: str) -> str:
         if not panel.genes:
             reasons = ". ".join(panel.messages())
             raise InputError(f"{reasons}. Give a gene, a variant (chr1:1001:A:G) or a range")
-        found |= _stretch(store, gene_regions(store, panel.genes)) | {"remarks": panel.messages()}
+        found |= _stretch(store, gene_regions(store, panel.genes))
+        found |= {"is_gene": True, "remarks": panel.messages()}
     else:
-        found |= _stretch(store, intervals_of(store, target))
+        found |= _stretch(store, intervals_of(store, target)) | {"is_gene": False}
     return render(
         "regscore.serve",
         "search.html",

@@ -55,8 +55,8 @@ def draw_track(store: Store, start: int, end: int, loci: Int64s, codes: Codes) -
 
     whole = Intervals(np.array([start]), np.array([end]))
     coding = whole.intersect(store.coding_near(whole.starts, whole.ends))
-    bars = Intervals((coding.starts - start) // step, -((start - coding.ends) // step)).merged()
-    for first, stop in zip(bars.starts.tolist(), bars.ends.tolist(), strict=True):
+    runs = Intervals((coding.starts - start) // step, -((start - coding.ends) // step)).merged()
+    for first, stop in zip(runs.starts.tolist(), runs.ends.tolist(), strict=True):
         box(start + first * step, start + stop * step, _STRIP_Y, 10, _CODING, "Not assessed")
 
     names, bodies = gene_bodies(store, store.genes().get("name", []))

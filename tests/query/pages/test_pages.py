@@ -146,7 +146,8 @@ def test_the_form_offers_what_the_file_has(page, simulated_url, built, simulated
     choose(page, "#gene-file", simulated / "patient_genes.txt")
     rank(page)
     expect(page.locator("#filters")).to_contain_text("AF at most 0.01")
-    assert (column(page, "ID")[0], column(page, "Inheritance")[0][:7]) == ("planted", "de novo")
+    assert column(page, "Inheritance")[column(page, "ID").index("planted")].startswith("de novo")
+    assert max(float(text or 0) for text in column(page, "Frequency")) <= 0.01
 
     page.fill("textarea", "")
     page.get_by_label("Frequency field").select_option("")

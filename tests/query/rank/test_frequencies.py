@@ -12,7 +12,7 @@ from support import needs
 AF = "##INFO=<ID=AF,Number=A,Type=Float>"
 CSQ = '##INFO=<ID=CSQ,Number=.,Type=String,Description="From Ensembl VEP. Format: {}">'
 VEP = CSQ.format("Allele|Consequence|AF|gnomADg_AF|MAX_AF_POPS")
-ANN = "##INFO=<ID=ANN,Number=.,Type=String,Description=\"Functional annotations: 'Allele | Annotation | POP_AF' \">"
+ANN = """##INFO=<ID=ANN,Description="Functional annotations: 'Allele | Annotation | POP_AF' ">"""
 
 
 @pytest.fixture(scope="module")
