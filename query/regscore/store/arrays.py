@@ -42,7 +42,7 @@ class Array:
         self._files = files
         self._records = records
         self._bounds = bounds
-        self._indexes: dict[int, list[tuple[int, int, int]]] = {}
+        self._indexes: dict[int, NDArray[np.int64]] = {}
         # Text is slow to decode and there is little of it, so all of it is kept.
         self.chunk = lru_cache(None if self.dtype.hasobject else _CACHED_CHUNKS)(self._load_chunk)
         self._item_getter = lru_cache(_CACHED_CHUNKS)(self._load_item_getter)
@@ -194,7 +194,7 @@ class Array:
 
     def _read_chunk(self, number: int) -> tuple[bytes, int]:
         shard, slot = divmod(number, self.layout.chunks_per_shard)
-        start, stop, checksum = self._index(shard)[slot]
+        start, stop, checksum = self._index(shard)[slot].tolist()
         return self._files.read(shard_name(self.name, shard), start, stop), checksum
 
     def _decode(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
@@ -224,14 +224,16 @@ class Array:
         reads = [
             (shard_name(self.name, shard), spans)
             for shard, group in groupby(numbers, lambda number: number // per_shard)
-            for spans in self._reads([self._indexes[shard][at % per_shard] for at in group])
+            for spans in self._reads(
+                self._indexes[shard][[at % per_shard for at in group]].tolist()
+            )
         ]
         for (_, spans), data in zip(reads, self._files.map(self._read_spans, reads), strict=True):
             first = spans[0][0]
             for start, stop, checksum in spans:
                 yield data[start - first : stop - first], checksum
 
-    def _read_spans(self, read: tuple[str, list[tuple[int, int, int]]]) -> bytes:
+    def _read_spans(self, read: tuple[str, list[list[int]]]) -> bytes:
         name, spans = read
         return self._files.read(name, spans[0][0], spans[-1][1])
 
@@ -241,7 +243,7 @@ class Array:
         shards = {number // per_shard for number in numbers}
         list(self._files.map(self._index, sorted(shards.difference(self._indexes))))
 
-    def _reads(self, spans: list[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
+    def _reads(self, spans: list[list[int]]) -> Iterator[list[list[int]]]:
         """Neighbouring chunks, grouped so that each group is one read."""
         first, gap = 0, self._files.gap
         limit, reached = spans[0][0] + _MAX_READ, spans[0][1]
@@ -252,7 +254,7 @@ class Array:
             reached = stop
         yield spans[first:]
 
-    def _index(self, shard: int) -> list[tuple[int, int, int]]:
+    def _index(self, shard: int) -> NDArray[np.int64]:
         if shard not in self._indexes:
             name = shard_name(self.name, shard)
             record = self._records.get(name)
@@ -267,8 +269,8 @@ class Array:
                 -(-len(self) // self.layout.chunk_length) - shard * self.layout.chunks_per_shard
             )
             index = decode_tail(tail)[:stored]
-            edges = [edge for start, stop, _ in index for edge in (start, stop)] + [end]
-            if edges != sorted(edges):
+            edges = index[:, :2].ravel()
+            if not len(edges) or edges[0] < 0 or edges[-1] > end or (edges[1:] < edges[:-1]).any():
                 raise self._damaged(name)
             self._indexes[shard] = index
         return self._indexes[shard]

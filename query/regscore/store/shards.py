@@ -100,12 +100,14 @@ def encode_shard(
     return data, FileRecord(len(data), hashlib.sha256(data).hexdigest(), seal_of(tail))
 
 
-def decode_tail(tail: bytes) -> list[tuple[int, int, int]]:
-    """Each chunk's first byte, the end of its compressed bytes, and their crc32c."""
+def decode_tail(tail: bytes) -> NDArray[np.int64]:
+    """A row for each chunk: its first byte, the end of its compressed bytes, and their crc32c."""
     count = len(tail) // 20
-    checksums = struct.unpack_from(f"<{count}I", tail)
-    index = struct.iter_unpack("<QQ", tail[4 * count : -4])
-    return [(at, at + size - 4, crc) for (at, size), crc in zip(index, checksums, strict=True)]
+    spans = np.empty((count, 3), np.int64)
+    spans[:, :2] = np.frombuffer(tail, "<i8", 2 * count, 4 * count).reshape(count, 2)
+    spans[:, 1] += spans[:, 0] - 4
+    spans[:, 2] = np.frombuffer(tail, "<u4", count)
+    return spans
 
 
 def decode_chunk(packed: bytes, checksum: int, out: NDArray[Any]) -> bool:
@@ -121,7 +123,7 @@ def decode_chunk(packed: bytes, checksum: int, out: NDArray[Any]) -> bool:
             text = blosc.decompress(packed)
             if int.from_bytes(text[:4], "little") != len(out):
                 return False
-            out[:] = VLenUTF8().decode(text)
+            VLenUTF8().decode(text, out)
         elif decoded_size == out.nbytes:
             blosc.decompress(packed, out)
         else:

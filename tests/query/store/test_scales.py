@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import regscore
 from naive_rule import World, published_world
-from regscore.errors import InputError
+from regscore.errors import InputError, StoreError
 from regscore.inspect.verify import verify
 from regscore.store import NO_SCORE, Histogram, Scale, Store
+from regscore.store.flanks import FLANK_BASES, flanks_of
 from regscore.store.scores import ScaleError
 from regscore_builder.store import StoreWriter
 
@@ -124,3 +125,19 @@ def test_real_cadd_scores_come_back_exactly(shared_data, tmp_path, column):
         for alt in "ACGT".replace(ref, ""):
             found, score = db.score("5", pos, ref, alt), scores.get(("5", pos, alt))
             assert (found.score, found.status) == (score, "no_score" if score is None else "scored")
+
+
+def test_a_histogram_out_of_order_and_flanks_off_their_bases_are_refused(world, tmp_path):
+    store, writer = Store(world.path), StoreWriter(tmp_path)
+    for name in (*store.score_arrays, "ref"):
+        writer.append(name, store[name].read())
+    writer.add_flanks(
+        flanks_of(store.contigs, store.regions()), lambda at: store.bases_at(at.loci())
+    )
+    writer.append(FLANK_BASES, np.uint8([65]))
+    backwards = Histogram(store.distribution.codes[::-1], store.distribution.counts)
+    writer.finish(store.about, store.contigs, store.regions(), histogram=backwards)
+    with pytest.raises(StoreError, match="histogram/code"):
+        Store(tmp_path).percentile(0, 0)
+    with pytest.raises(StoreError, match="flanks"):
+        Store(tmp_path).bases_at(store.regions().ends)
