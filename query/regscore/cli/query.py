@@ -133,8 +133,11 @@ def _position_rows(
 ) -> Iterable[bytes]:
     from regscore.io.results import table_parts
     from regscore.lookup.positions import score_decimals
+    from regscore.lookup.region_text import has_few_scores, region_tsv
     from regscore.lookup.regions import pooled_intervals, region_frames
 
     intervals = pooled_intervals(store, targets, columns)
+    if format == "tsv" and not features and not others and has_few_scores(store):
+        return region_tsv(store, intervals)
     frames = region_frames(store, intervals, features, others=others.stores)
     return table_parts(frames, format, score_decimals(store, others.stores))

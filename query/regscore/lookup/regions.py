@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regscore.genome.contigs import contig_of, position_of
-from regscore.genome.intervals import Intervals, Regions, expand
+from regscore.genome.intervals import Int64s, Intervals, Regions, expand
 from regscore.lookup.positions import (
     PLACE_COLUMNS,
     Positions,
@@ -91,18 +91,24 @@ def dataset_attributes(store: Store) -> dict[str, Any]:
     }
 
 
+def position_batches(
+    store: Store, intervals: Intervals, size: int
+) -> Iterator[tuple[Int64s, Positions]]:
+    """At least one batch of the database's loci in these intervals, and their positions."""
+    regions = store.regions_near(intervals.starts, intervals.ends)
+    pieces = Regions.of(intervals.intersect(regions))
+    for first in range(0, max(pieces.size, 1), size):
+        part = pieces.slice(first, first + size)
+        yield part.loci(), Positions(store, expand(regions.rank(part.starts), part.lengths))
+
+
 def _batches(
     store: Store, intervals: Intervals, features: bool, percentiles: bool, others: Sequence[Store]
 ) -> Iterator[dict[str, NDArray[Any]]]:
     """Columns in genome order; `chrom` is the contig's index and `ref` the base's byte."""
     columns = position_columns(store, features, percentiles)
-    regions = store.regions_near(intervals.starts, intervals.ends)
-    pieces = Regions.of(intervals.intersect(regions))
     step = _BATCH_VALUES // (len(PLACE_COLUMNS) + len(columns))
-    for first in range(0, max(pieces.size, 1), step):
-        part = pieces.slice(first, first + step)
-        loci = part.loci()
-        positions = Positions(store, expand(regions.rank(part.starts), part.lengths))
+    for loci, positions in position_batches(store, intervals, step):
         place = contig_of(loci), position_of(loci) + 1, positions.take("ref")
         values = {name: column(positions) for name, column in columns.items()}
         for prefix, other in with_prefixes(store, others)[1:]:

@@ -15,8 +15,10 @@ from naive_rule import random_world
 from regscore.genome.contigs import contig_of, position_of
 from regscore.io.tsv import frame_tsv, row_tsv
 from regscore.lookup import regions
+from regscore.lookup.region_text import region_tsv
 from regscore.lookup.targets import Name, Region, Variant, parse_target
-from support import run
+from regscore.store import Store
+from support import random_store, run
 
 
 @pytest.fixture(scope="module")
@@ -187,6 +189,17 @@ def test_both_table_writers_give_the_same_text():
         written = frame_tsv(pl.DataFrame({"value": values}), header=False)
         assert written == b"".join(row_tsv([value]) for value in values)
     assert row_tsv(texts) == b"'=1+1\t-0.05\t-\t'-x\t'@a\t'\"=1\t1e-5\t.\n"
+
+
+@pytest.mark.parametrize("one_score", [False, True])
+def test_the_quick_region_writer_gives_the_same_text(tmp_path, one_score):
+    lengths = {"=1": 300, "chr1": 120_000, "2": 30_000, "chrUn_é": 9_000}
+    truth = random_store(tmp_path / "db", 0, lengths, 1024, 1 << 16, one_score)
+    store = Store(truth.path)
+    for targets in list(lengths), ["chr1:9,000-11,000", "2:9,900-10,100"], []:
+        intervals = regions.pooled_intervals(store, targets)
+        plain = frame_tsv(pl.concat(regions.region_frames(store, intervals)))
+        assert b"".join(region_tsv(store, intervals)) == plain
 
 
 def test_one_variant_loads_no_heavy_library(world):
