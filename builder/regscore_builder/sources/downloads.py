@@ -5,11 +5,8 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from threading import Event
 from typing import IO
 from urllib.parse import unquote
 
@@ -71,13 +68,13 @@ def fetch_all(urls: Sequence[str], mirrors: Mirrors | None = None) -> dict[str, 
     """Download what the cache lacks, and return the failures. One does not stop the others."""
     console = Console(stderr=True)
     columns = [*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn()]
-    interrupted = Event()
+    client = Client()
 
     def fetch(url: str) -> InputError | None:
         task = bars.add_task(cached_path(url).name[-40:], total=None)
 
         def report(held: int, size: int | None) -> None:
-            if interrupted.is_set():
+            if client.interrupted.is_set():
                 raise Refused("interrupted")
             bars.update(task, completed=held, total=size)
 
@@ -96,11 +93,7 @@ def fetch_all(urls: Sequence[str], mirrors: Mirrors | None = None) -> dict[str, 
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
         whole = bars.add_task(f"{len(urls)} files", total=len(urls))
-        with closing(Client()) as client, ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-            try:
-                errors = list(pool.map(fetch, urls))
-            finally:
-                interrupted.set()  # or Ctrl-C would wait for the transfers to finish
+        errors = client.map(fetch, urls, PARALLEL_DOWNLOADS)
     return {url: error for url, error in zip(urls, errors, strict=True) if error}
 
 

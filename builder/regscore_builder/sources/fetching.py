@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 from regscore.errors import InputError
 from regscore.io.urls import is_url
@@ -87,8 +85,8 @@ def fetch_locations(
             del kept_as[table]
 
     if tables:
-        with closing(Client()) as client, ThreadPoolExecutor(downloads.PARALLEL_DOWNLOADS) as pool:
-            list(pool.map(choose, tables))
+        client = Client()
+        client.map(choose, tables, downloads.PARALLEL_DOWNLOADS)
     if missing := [url for url in kept_as.values() if not downloads.cached_path(url).exists()]:
         log.info("Downloading %d files", len(missing))
         failed = downloads.fetch_all(missing, mirrors)

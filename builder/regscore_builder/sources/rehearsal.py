@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -55,8 +53,8 @@ def rehearse(recipe: Recipe, by_source: Mapping[str, list[str]], whole: bool) ->
         for url in dict.fromkeys(filter(is_url, locations)):
             users[url].append(name)
     findings = [Finding(url, names) for url, names in users.items()]
-    with closing(Client(patient=False)) as client, ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-        list(pool.map(_Rehearsal(recipe, client, whole).examine, findings))
+    client = Client(patient=False)
+    client.map(_Rehearsal(recipe, client, whole).examine, findings, PARALLEL_REQUESTS)
     return findings
 
 

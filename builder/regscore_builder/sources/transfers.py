@@ -3,10 +3,11 @@
 import ftplib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from time import sleep
+from threading import Event
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -19,6 +20,7 @@ TIMEOUT_SECONDS = 60
 CONNECT_SECONDS = 10
 
 _tls_context = lru_cache(httpx.create_ssl_context)  # loading certificates is slow
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -71,13 +73,25 @@ class Client:
 
     def __init__(self, patient: bool = True) -> None:
         self.unreachable: dict[str, str] = {}
+        self.interrupted = Event()  # ends the waits of other threads, which Ctrl-C does not reach
         self._patient = patient
         self._timeout = TIMEOUT_SECONDS if patient else CONNECT_SECONDS
         timeout = httpx.Timeout(self._timeout, connect=CONNECT_SECONDS)
         self._http = httpx.Client(follow_redirects=True, verify=_tls_context(), timeout=timeout)
 
-    def close(self) -> None:
-        self._http.close()
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], threads: int
+    ) -> list[Result]:
+        """Run tasks that use this client side by side, and close it."""
+        with closing(self._http), ThreadPoolExecutor(threads) as pool:
+            try:
+                return list(pool.map(task, items))
+            finally:
+                self.interrupted.set()  # or Ctrl-C would wait for the transfers to finish
+
+    def pause(self, seconds: float) -> None:
+        if self.interrupted.wait(seconds):
+            raise Failed("interrupted", refused=False)
 
     def persist(self, attempt: Callable[[str], Result], addresses: Sequence[str]) -> Result:
         """The result of `attempt` at the first address that gives one."""
@@ -115,7 +129,7 @@ class Client:
                     reason += f" and asks for a wait (Retry-After: {asked})"
                     raise Failed(reason, refused=False) from None
                 failed += 1
-                sleep(wait)
+                self.pause(wait)
         raise Failed(self.unreachable[host], refused=False)
 
     def read(self, addresses: Sequence[str], start: int, stop: int) -> Part:

@@ -2,6 +2,7 @@ import hashlib
 import socket
 import socketserver
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -9,6 +10,7 @@ import pytest
 from source_support import load_source, located, write
 
 from regscore.errors import InputError
+from regscore_builder.recipe.sources import Source
 from regscore_builder.sources import downloads, transfers
 from support import run, serving
 
@@ -130,6 +132,11 @@ def test_a_mirror_stands_in_for_each_file(tmp_path, site):
         load_source(tmp_path, source | {"mirrors": [f"{site.url}/a.bed"]})
 
 
+def test_a_release_does_not_show_a_mirrors_password():
+    source = Source(path="a.bed", mirrors=["https://me:secret@a.test/a?key=secret", ["/secret/b"]])
+    assert "secret" not in str(source.model_dump(mode="json", context="public"))
+
+
 def test_trying_a_mirror_keeps_what_has_arrived(site):
     url = f"{site.url}/a.bed"
     mirrors = {url: [f"{site.url}/dead.bed"]}
@@ -172,7 +179,7 @@ def busy_server(retry_after):
 
 def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(monkeypatch):
     waits = []
-    monkeypatch.setattr(transfers, "sleep", waits.append)
+    monkeypatch.setattr(transfers.Client, "pause", lambda _, seconds: waits.append(seconds))
     with busy_server("42") as url:
         assert not downloads.fetch_all([url])
     assert waits == [42] and downloads.cached_path(url).read_bytes() == BED
@@ -181,9 +188,24 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(monkeypatch):
     assert waits == [42]
 
 
+def test_an_interruption_ends_the_waits_of_other_threads():
+    client, waiting = transfers.Client(), threading.Event()
+
+    def task(interrupts):
+        if interrupts and waiting.wait():
+            raise KeyboardInterrupt
+        waiting.set()
+        client.pause(60)
+
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        client.map(task, [True, False], 2)
+    assert time.monotonic() - began < 30
+
+
 def test_a_host_that_does_not_answer_is_not_tried_for_each_of_its_files(site, monkeypatch):
     waits = []
-    monkeypatch.setattr(transfers, "sleep", waits.append)
+    monkeypatch.setattr(transfers.Client, "pause", lambda _, seconds: waits.append(seconds))
     with socket.socket() as silent:  # holds a port, and does not listen
         silent.bind(("127.0.0.1", 0))
         urls = [f"http://127.0.0.1:{silent.getsockname()[1]}/{n}.bed" for n in range(50)]
