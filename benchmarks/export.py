@@ -13,14 +13,14 @@ import fixtures
 from harness import REGSCORE, Row, run_command, timed
 from regscore.genome.contigs import contig_of, position_of
 from regscore.lookup.targets import Name, intervals_of
-from regscore.store import Store, decode_scores
+from regscore.store import Store
 from regscore_builder.export import Request, export
 from regscore_builder.pipeline import build
 from regscore_builder.pipeline.subset import subset
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.simulate import simulate
 
-KINDS = ["bed", "bigwig", "vcf", "remm", "percentile", "percentile10", "elements", "hub"]
+KINDS = ["bed", "bigwig", "vcf", "remm", "percentile", "percentile10", "elements", "hub", "parquet"]
 
 
 def pandas_bed(store: Store, folder: Path) -> None:
@@ -30,7 +30,7 @@ def pandas_bed(store: Store, folder: Path) -> None:
         "chrom": pd.Categorical.from_codes(contig_of(loci), store.contigs.names),
         "start": position_of(loci),
         "end": position_of(loci) + 1,
-        **{name: decode_scores(store[name].read()) for name in store.score_arrays},
+        **{name: store.scale.decode(store[name].read()) for name in store.score_arrays},
     }
     pd.DataFrame(columns).to_csv(folder / "peer.bed", sep="\t", header=False, index=False)
     subprocess.run(["bgzip", "--compress-level", "1", folder / "peer.bed"], check=True)
@@ -42,7 +42,7 @@ def pybigwig_tracks(store: Store, folder: Path) -> None:
     regions, names = store.regions(), store.contigs.names
     places = contig_of(regions.starts).tolist(), position_of(regions.starts).tolist()
     for array in store.score_arrays:
-        values = np.split(decode_scores(store[array].read()).astype("f4"), regions.offsets[1:])
+        values = np.split(store.scale.decode(store[array].read()).astype("f4"), regions.offsets[1:])
         with pyBigWig.open(os.fspath(folder / f"peer.{array}.bw"), "w") as file:
             file.addHeader(list(zip(names, store.contigs.lengths.tolist(), strict=True)))
             for contig, start, scores in zip(*places, values, strict=True):

@@ -87,46 +87,7 @@ GROUPS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10 + DIGIT_ZERO).as
 Unsigned = NDArray[np.uint64]
 
 
-@numba.njit(inline="always")
-def _print_group(value: np.uint64, text: Bytes, at: np.uint64) -> None:
-    for digit in range(FOUR):
-        text[at + digit] = GROUPS[value, digit]
-
-
-@numba.njit(inline="always")
-def _print_whole(value: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
-    digits = ONE
-    while value >= POWERS[digits]:
-        digits += ONE
-    return _print_digits(value, digits, text, at)
-
-
-@numba.njit(inline="always")
-def _print_digits(value: np.uint64, digits: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
-    left = digits
-    while left >= FOUR:
-        left -= FOUR
-        _print_group(value % GROUP, text, at + left)
-        value //= GROUP
-    for digit in range(left):
-        text[at + digit] = GROUPS[value, FOUR - left + digit]
-    return np.uint64(at + digits)
-
-
-@numba.njit(inline="always")
-def _print_number(value: np.uint64, places: np.uint64, text: Bytes, at: np.uint64) -> np.uint64:
-    if places == ZERO:
-        return _print_whole(value, text, at)
-    if places == FOUR:  # the usual case, in which dividing by a constant is several times quicker
-        at = _print_whole(value // GROUP, text, at)
-        _print_group(value % GROUP, text, at + ONE)
-    else:
-        at = _print_whole(value // POWERS[places], text, at)
-        _print_digits(value % POWERS[places], places, text, at + ONE)
-    text[at] = POINT
-    return np.uint64(at + ONE + places)
-
-
+# One function, since numba counts references whenever an array is passed on, at thrice the cost.
 @numba.njit(cache=True, error_model="numpy")
 def _print(
     values: Int64s,
@@ -155,7 +116,32 @@ def _print(
                 at += np.uint64(extends[column])
                 text[at] = MINUS
                 at += np.uint64(signed < 0)
-                at = _print_number(value, places, text, at)
+                digits = places + ONE
+                while value >= POWERS[digits]:
+                    digits += ONE
+                # The digits are written from the last one back, four at a time where possible.
+                start = at
+                at = left = start + digits + np.uint64(places > ZERO)
+                if places == FOUR:
+                    left -= FOUR
+                    for digit in range(FOUR):
+                        text[left + digit] = GROUPS[value % GROUP, digit]
+                    value //= GROUP
+                else:
+                    for _ in range(places):
+                        left -= ONE
+                        text[left] = DIGIT_ZERO + value % TEN
+                        value //= TEN
+                if places:
+                    left -= ONE
+                    text[left] = POINT
+                while left - start >= FOUR:
+                    left -= FOUR
+                    for digit in range(FOUR):
+                        text[left + digit] = GROUPS[value % GROUP, digit]
+                    value //= GROUP
+                for digit in range(left - start):
+                    text[start + digit] = GROUPS[value, FOUR - (left - start) + digit]
             elif not extends[column]:
                 text[at] = POINT
                 at += ONE

@@ -16,6 +16,7 @@ from regscore.io.checksums import parse_checksums
 from regscore_builder.export import export_release, release, spans
 from regscore_builder.formats import tabix
 from regscore_builder.formats.bbi import writing as bbi
+from regscore_builder.pipeline import build
 from regscore_builder.runtime.workers import Workers
 from support import needs, run, serving
 
@@ -159,3 +160,14 @@ def test_the_bed_imports_as_the_database_it_came_from(database, exported, tmp_pa
     export_here(SimpleNamespace(path=tmp_path / "db"), "bed", to=tmp_path / "again")
     (again,) = (tmp_path / "again").glob("*.bed.gz")
     assert rows_of(again) == rows_of(exported / "test.bed.gz")
+
+
+def test_an_unchanged_build_keeps_what_was_exported_into_it(simulated, built, tmp_path):
+    release = shutil.copytree(built, tmp_path / "db")
+    work = shutil.copytree(built.with_name("db.work"), tmp_path / "db.work")
+    before = contents(export_here(SimpleNamespace(path=release), "remm", to=release))
+    for forgotten in False, True:
+        if forgotten:  # the release is then made again, as after a repair
+            shutil.rmtree(work / "releases")
+        build(simulated / "recipe.toml", release, Workers(), partition_size=1 << 16)
+        assert contents(release) == before
