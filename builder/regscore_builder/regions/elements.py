@@ -10,6 +10,8 @@ from regscore.genome.intervals import Intervals, Regions, expand
 from regscore_builder.steps.function import Steps, run_starts
 from regscore_builder.steps.segments import SegmentRanges, cut, numbered, record_intervals
 
+_ROWS_AT_ONCE = 1 << 20  # spelling a row out takes memory for each of its marks
+
 
 def merged_links(records: pl.DataFrame) -> pl.DataFrame:
     """Join the overlapping records of each gene, which tables repeat for every cell type."""
@@ -44,7 +46,8 @@ def tile_elements(
     last_stop = np.zeros(len(order), np.int64)
     np.maximum.at(last_stop, row_of_tile, tile_stops)
 
-    table = _describe(marks, mark_of, spans, examples=tiles[first_tile[order]]).with_columns(
+    examples = np.array_split(tiles[first_tile[order]], -(-len(order) // _ROWS_AT_ONCE))
+    table = pl.concat(_describe(marks, mark_of, spans, some) for some in examples).with_columns(
         start=regions.loci_at(tile_starts[first_tile[order]]),
         end=regions.loci_at(last_stop - 1) + 1,
     )

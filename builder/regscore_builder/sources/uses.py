@@ -76,22 +76,6 @@ def _check_field(recipe: Recipe, user: str, source: str, field: str) -> None:
     raise InputError(f"{user}: {message}", recipe.path)
 
 
-def locations_of(recipe: Recipe) -> dict[str, bool]:
-    """Each path, glob and URL that the recipe uses, and whether a build needs it.
-
-    A table that is read in parts is listed as its index.
-    """
-    genome, indexes = recipe.genome, read_in_parts(recipe)
-    groups = [(each, True) for each in (genome.sizes, genome.fasta, genome.cytobands, genome.genes)]
-    for source in (recipe.sources[name] for name in uses_of(recipe)):
-        groups += [(source.path, not source.optional), (source.liftover, not source.optional)]
-    locations: dict[str, bool] = {}
-    for group, needed in groups:
-        for location in (indexes.get(each, each) for each in expand_braces(group)):
-            locations[location] = needed or locations.get(location, False)
-    return locations
-
-
 def index_urls(recipe: Recipe) -> dict[str, list[str]]:
     """For each URL that could be read in parts, and is not here whole, where its index may be."""
     if not recipe.score:

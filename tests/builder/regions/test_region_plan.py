@@ -4,12 +4,13 @@ import pytest
 
 from regscore.errors import InputError
 from regscore.genome.contigs import to_loci
-from regscore_builder.regions import plan, plan_regions
+from regscore_builder.regions import elements, plan, plan_regions
 from tiny import POSITIONS, WHOLE, covering, genes_of, load, random_records, write_table
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_regions_and_elements_equal_their_twin(tmp_path, seed):
+def test_regions_and_elements_equal_their_twin(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(elements, "_ROWS_AT_ONCE", 1 + seed**2)
     rng = random.Random(seed)
     tracks = {name: random_records(rng, rng.choice([2, 15])) for name in ("b", "a", "far")}
     tracks["a"].append(("chr3", 0, 7, None, 0, 0, "x"))
