@@ -92,18 +92,19 @@ def test_a_rebuild_redoes_only_what_changed_and_equals_a_clean_one(inputs, tmp_p
 def test_a_track_that_changes_in_mid_build_leaves_no_trace(
     inputs, tmp_path, caplog, monkeypatch, in_training
 ):
-    track, fill = inputs / "tracks/gerp.bw", Annotator.fill
+    track, fill = inputs / "tracks/gerp.bw", Annotator.fill_each
     original = track.read_bytes()
 
-    def fill_from_a_changed_track(annotator, name, intervals, out):
+    def fill_from_a_changed_track(annotator, outs, intervals):
         if in_training or intervals.size == 1 << 16:  # the size of a partition
             track.write_bytes(original + b"changed")
-            out[:] = 7
+            for out in outs.values():
+                out[:] = 7
         else:
-            fill(annotator, name, intervals, out)
+            fill(annotator, outs, intervals)
 
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"gerp\.bw.*changed"):
-        patch.setattr(Annotator, "fill", fill_from_a_changed_track)
+        patch.setattr(Annotator, "fill_each", fill_from_a_changed_track)
         rebuild(inputs, tmp_path / "db", caplog)
     assert not (tmp_path / "db").exists()
     assert any(tmp_path.glob("db.work/training/*")) != in_training

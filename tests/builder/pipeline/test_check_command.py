@@ -109,6 +109,6 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, simulated):
             results.append(run(*arguments, *["--no-report"] * quick))
     assert "No problem found" in results[1].stdout
     assert "Reading the sources" not in results[2].stderr  # the check has
-    assert "Computed 1 of 5 features" in results[-2].stderr
+    assert "Computed 2 of 5 features" in results[-2].stderr
     assert Path("before/report/report.html").exists() and Path("db/hub/hub.txt").exists()
     assert len(Path("region.tsv").read_text().splitlines()) > 1
