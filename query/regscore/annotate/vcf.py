@@ -83,10 +83,9 @@ class AnnotatedVcf:
         chosen[examples[examples >= 0]] = True
 
         before = pl.Series([";", ""]).gather(is_empty[chosen].view(np.uint8))
-        fields = pl.DataFrame([before.alias("before"), *self._fields(batch, chosen)])
-        fields = fields.with_columns(after=pl.Series(_AFTER_INFO).gather(after[chosen]))
-        texts = fields.select(pl.concat_str(pl.all(), ignore_nulls=True).cast(pl.Binary))
-        insertions = texts.to_series().to_numpy()[(np.cumsum(chosen) - 1)[examples[kinds]]]
+        ends = pl.Series(_AFTER_INFO).gather(after[chosen])
+        texts = (before + self._fields(batch, chosen) + ends).cast(pl.Binary).to_numpy()
+        insertions = texts[(np.cumsum(chosen) - 1)[examples[kinds]]]
         # A field with a value for each ALT cannot have any where there is no ALT.
         bare = np.array(
             [[(dot + end).encode() for end in _AFTER_INFO] for dot in ("", ".")], object
@@ -95,35 +94,40 @@ class AnnotatedVcf:
         insertions[rows] = bare[is_empty[rows].view(np.uint8), after[rows]]
         return list(insertions.tolist())
 
-    def _fields(self, batch: Batch, chosen: Flags) -> list[pl.Series]:
-        """The pieces of our fields for the chosen records. Each field has a value for every ALT."""
+    def _fields(self, batch: Batch, chosen: Flags) -> pl.Series:
+        """Our fields of the chosen records, each with a value for every ALT."""
         store, counts = self._store, batch.variants.alt_counts[chosen]
-        rows, firsts = np.flatnonzero(chosen[batch.variants.site]), np.cumsum(counts) - counts
-        pieces: list[pl.Series] = []
-
-        def add(key: str, values: pl.Series, wanted: Flags | None = None) -> None:
-            name = pl.repeat(";" * bool(pieces) + f"{key}=", len(counts), eager=True)
-            for piece in (name, _joined(values.fill_null("."), counts)):
-                if wanted is not None:
-                    piece = piece.set(pl.Series(~np.logical_or.reduceat(wanted, firsts)), None)
-                pieces.append(piece.alias(str(len(pieces))))
-
-        def add_score(key: str, store: Store, scores: Scores) -> None:
-            add(key, _shortest(values_of(scores)))
-            add(f"{key}_PCT", _shortest(percentiles_of(store, scores)))
-            add(f"{key}_STATUS", pl.Series(STATUS_NAMES).gather(scores.status))
-
+        rows = np.flatnonzero(chosen[batch.variants.site])
         scores = batch.scores.take(rows)
-        add_score("REGSCORE", store, scores)
-        add("REGSCORE_GENES", _genes(store, scores))
-        is_span = (scores.status == Status.SCORED) & (scores.kind != Kind.SNV)
-        add("REGSCORE_POS", _shortest(scored_positions(scores)), is_span)
+        values = _score_fields("REGSCORE", store, scores)
+        values["REGSCORE_GENES"] = _genes(store, scores)
+        values["REGSCORE_POS"] = _shortest(scored_positions(scores))
+        # These fields are only in the records with an ALT that needs them.
+        needed = {"REGSCORE_POS": (scores.status == Status.SCORED) & (scores.kind != Kind.SNV)}
         if store.about.bands:
-            bands = bands_of(store, scores)
-            add("REGSCORE_EVIDENCE", bands, bands.is_not_null().to_numpy())
-        for each in zip(self._beside.info_keys, self._beside.stores, batch.others, strict=True):
-            add_score(each[0], each[1], each[2].take(rows))
-        return pieces
+            values["REGSCORE_EVIDENCE"] = bands = bands_of(store, scores)
+            needed["REGSCORE_EVIDENCE"] = bands.is_not_null().to_numpy()
+        others = zip(self._beside.info_keys, self._beside.stores, batch.others, strict=True)
+        for key, other, theirs in others:
+            values |= _score_fields(key, other, theirs.take(rows))
+
+        pieces: list[pl.Expr] = []
+        for key in values:
+            field = [pl.lit(";" * bool(pieces) + f"{key}="), pl.col(key)]
+            if key in needed:
+                is_needed = np.logical_or.reduceat(needed[key], np.cumsum(counts) - counts)
+                field = [pl.when(pl.Series(is_needed)).then(piece) for piece in field]
+            pieces += field
+        records = _joined(pl.DataFrame(values).fill_null("."), counts)
+        return records.select(pl.concat_str(pieces, ignore_nulls=True)).to_series()
+
+
+def _score_fields(key: str, store: Store, scores: Scores) -> dict[str, pl.Series]:
+    return {
+        key: _shortest(values_of(scores)),
+        f"{key}_PCT": _shortest(percentiles_of(store, scores)),
+        f"{key}_STATUS": pl.Series(STATUS_NAMES).gather(scores.status),
+    }
 
 
 def _renumbered(numbers: Int64s) -> Int64s:
@@ -157,13 +161,14 @@ def _shortest(numbers: NDArray[np.float64]) -> pl.Series:
     return pl.Series(numbers, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
 
 
-def _joined(values: pl.Series, counts: Int64s) -> pl.Series:
+def _joined(values: pl.DataFrame, counts: Int64s) -> pl.DataFrame:
     """The values of each record's ALTs, with commas between."""
-    if len(values) == len(counts):
+    if values.height == len(counts):
         return values
-    several = counts > 1
-    records = np.repeat(np.arange(len(counts)), counts)
-    rows = pl.DataFrame({"record": records, "value": values}).filter(several[records])
-    grouped = rows.set_sorted("record").group_by("record", maintain_order=True).agg("value")
-    firsts = values.gather(np.cumsum(counts) - counts)
-    return firsts.scatter(np.flatnonzero(several), grouped["value"].list.join(","))
+    several, records = counts > 1, np.repeat(np.arange(len(counts)), counts)
+    rows = values.with_columns(record=records).filter(several[records]).set_sorted("record")
+    joined = rows.group_by("record", maintain_order=True).agg(pl.all().str.join(","))
+    # The joined rows follow the ALTs' own, and each record picks one or the other.
+    picks = np.cumsum(counts) - counts
+    picks[several] = values.height + np.arange(joined.height)
+    return pl.concat([values, joined.drop("record")], rechunk=True)[picks]
