@@ -14,7 +14,7 @@ from regscore_builder.sources.liftover import Chain
 from regscore_builder.steps.across import Values, fill_across_signals, replace_missing
 from regscore_builder.steps.median import median_of_runs
 
-WINDOW_CELLS = 1 << 27  # files times positions; their runs take at most two bytes each
+WINDOW_CELLS = 1 << 26  # files times positions; their runs take about two bytes each at most
 SHORTEST_MEAN_RUN = 4  # bases; below this, sorting the values of each base is quicker
 
 
@@ -28,20 +28,21 @@ def fill_median(
     if chain:
         return _fill_lifted(signals, chain, missing, intervals, out)
     regions, width = Regions.of(intervals), max(1, WINDOW_CELLS // len(signals))
+    needed = [signal.blocks(regions) for signal in signals]
+    most = min(width, len(out))
+    runs = np.empty(len(signals) * (most // SHORTEST_MEAN_RUN + min(most, len(regions)) + 2), RUN)
     for first in range(0, len(out), width):
         window, part = Regions.of(regions.slice(first, first + width)), out[first : first + width]
-        runs = np.empty(len(signals) * (len(part) // SHORTEST_MEAN_RUN + len(window) + 2), RUN)
-        firsts = [0]
-        for signal in signals:
-            count = read_runs(signal.file, signal.blocks(window), window, runs[firsts[-1] :])
-            if count < 0:
+        firsts, low, high = [0], window.starts[0], window.ends[-1]
+        for signal, blocks in zip(signals, needed, strict=True):
+            inside = blocks[:, (blocks[0] < high) & (blocks[1] > low)]
+            if (count := read_runs(signal.file, inside, window, runs[firsts[-1] :])) < 0:
                 _base_by_base(signals, missing, window, part)
                 break
             firsts.append(firsts[-1] + count)
         else:
-            median_of_runs(
-                runs, np.array(firsts[:-1]), np.nan if missing is None else missing, part
-            )
+            absent = np.nan if missing is None else missing
+            median_of_runs(runs, np.array(firsts[:-1]), absent, part)
 
 
 def _fill_lifted(

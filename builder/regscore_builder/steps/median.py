@@ -19,17 +19,18 @@ def median_of_runs(runs: NDArray[Any], firsts: Int64s, missing: float, out: Valu
 
     `missing` stands for NaN. If it is NaN too, such values are left out.
     """
-    files, run = len(firsts), firsts.copy()
+    # Indices are unsigned, which spares each of them a test for being negative.
+    files, run = len(firsts), firsts.astype(np.uint32)
     keys = np.full(-(-files // _LANES) * _LANES, _ABSENT, np.int32)
-    # The files whose next run begins at an offset form a linked list.
-    due, next_due = np.full(len(out) + 1, -1, np.int32), np.arange(files) - 1
-    due[0] = files - 1
+    # The files whose next run begins at an offset form a linked list, which ends in `files`.
+    due, next_due = np.full(len(out) + 1, files, np.uint32), np.arange(1, files + 1, 1, np.uint32)
+    due[0] = 0
     absent = _ABSENT if missing != missing else _key_of(np.float32(missing))
     present, middle, median = 0, np.int32(0), np.float32(np.nan)
     for offset in range(len(out)):
-        file = int(due[offset])
-        if file >= 0:
-            while file >= 0:
+        file = due[offset]
+        if file != files:
+            while file != files:
                 end, value = runs[run[file]].end, runs[run[file]].value
                 key = _key_of(value) if value == value else absent
                 present += np.int64(key != _ABSENT) - np.int64(keys[file] != _ABSENT)
@@ -37,16 +38,15 @@ def median_of_runs(runs: NDArray[Any], firsts: Int64s, missing: float, out: Valu
                 run[file] += 1
                 next_due[file], due[end] = due[end], file
                 file = following
-            median = np.float32(np.nan)
+            median, rank = np.float32(np.nan), (present - 1) >> 1
             # Each change moves the lower middle value by one place at most.
             while present:
                 below, up_to, before, after = _around(keys, middle)
-                if below > (present - 1) // 2 or up_to <= (present - 1) // 2:
-                    middle = before if below > (present - 1) // 2 else after
-                    continue
-                upper = middle if up_to > present // 2 else after
-                median = np.float32((np.float64(_value_of(middle)) + _value_of(upper)) / 2)
-                break
+                if below <= rank < up_to:
+                    upper = middle if up_to > present >> 1 else after
+                    median = np.float32((np.float64(_value_of(middle)) + _value_of(upper)) / 2)
+                    break
+                middle = before if below > rank else after
         out[offset] = median
 
 

@@ -69,7 +69,8 @@ def test_the_stepped_median_equals_its_twin(tmp_path, monkeypatch, files, step, 
     slow, original = [], median._base_by_base
     monkeypatch.setattr(median, "_base_by_base", lambda *a: (slow.append(a[2].size), original(*a)))
     whole, asked = Intervals(to_loci([0, 1], 0), to_loci([0, 1], list(LENGTHS.values()))), 0
-    for intervals in (whole, *(some_intervals(rng, count) for count in (1, 10, 200))):
+    unaligned = Intervals(to_loci([1], 0), to_loci([1], 100))
+    for intervals in (whole, unaligned, *(some_intervals(rng, count) for count in (1, 10, 200))):
         monkeypatch.setattr(median, "WINDOW_CELLS", int(rng.choice([files * 1000, 1 << 27])))
         for name in annotator.names:
             annotator.fill(name, intervals, found := np.empty(intervals.size, np.float32))

@@ -14,7 +14,7 @@ from regscore_builder.formats.bbi.decoding import LARGEST
 from regscore_builder.formats.bbi.layout import BED_GRAPH, SECTION_HEADER_WORDS
 from regscore_builder.formats.file import NamedFile
 
-RUN = np.dtype([("end", "i4"), ("value", "f4")])  # it begins where the one before it ends
+RUN = np.dtype([("end", "u4"), ("value", "f4")])  # it begins where the one before it ends
 _ITEM = np.dtype([("start", "u4"), ("end", "u4"), ("value", "f4")])
 _ITEM_BYTES = _ITEM.itemsize
 
