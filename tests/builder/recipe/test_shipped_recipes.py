@@ -169,6 +169,35 @@ def test_a_shipped_recipe_builds(tmp_path, mirror, name, shift, expected, origin
     assert found == pytest.approx(expected | originals)
 
 
+@pytest.mark.parametrize(
+    ("score", "by_alt"),
+    [
+        ("cadd", {"A": 4.5, "G": 21.5, "T": 11}),
+        ("finsurf", {"A": 0.9375, "G": 0.9375, "T": 0.8125}),
+        ("ncer", dict.fromkeys("AGT", 98.7654)),
+        ("phylop", dict.fromkeys("AGT", 1.5)),
+        ("remm", dict.fromkeys("AGT", 0.875)),
+    ],
+)
+def test_a_published_score_builds(tmp_path, mirror, score, by_alt):
+    path, output = tmp_path / "recipe.toml", tmp_path / "db"
+    mirror(run("init", f"published-{score}-hg38").stdout, path)
+    in_parts = score in ("cadd", "remm")
+    assert ("read in parts" in run("fetch", "--dry-run", path).stdout) == in_parts
+    assert (".tbi" in run("fetch", path).stdout) == in_parts
+    build(path, output, Workers(), report=False)
+
+    db = regscore.open(output)
+    found = {alt: db.score("chr2", PROBE + SHIFT + 1, "C", alt) for alt in "AGT"}
+    assert {alt: each.score for alt, each in found.items()} == by_alt
+    assert db.store.about.name == score and "G2" in found["A"].genes
+    assert db.score("chr2", 3000 + SHIFT + 1, "C", "T").status == "no_score"
+    assert db.score("chr2", 4300 + SHIFT + 1, "C", "T").status == "coding"
+    if in_parts:
+        assert ".tbi" not in run("fetch", "--whole", path, score).stdout
+        assert "read in parts" not in run("fetch", "--dry-run", path).stdout
+
+
 def test_the_recipes_keep_their_promises():
     core = RECIPES["core-hg38"]
     assert f"Download: {len(urls_of(core))} files" in shipped_recipe("core-hg38")
