@@ -1,6 +1,7 @@
 """A ready table of labels and features."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -97,7 +98,8 @@ def dataset_from_table(path: Path, layout: ColumnRoles, settings: ModelSettings)
     first = _first_rows(variants, labels, table, path)
     repeats = len(table) - int(first.sum())
     table, variants, labels = table.filter(first), variants.filter(first), labels[first]
-    own = {_plain(title): title for title in titles if _plain(title) in (FOLD, WEIGHT)}
+    spelled = {re.sub(r"[ .-]", "_", _plain(title)): title for title in titles}
+    own = {name: spelled[name] for name in (FOLD, WEIGHT) if name in spelled}
     parts = [layout.folds, layout.groups, layout.tss_distance, layout.splice_distance]
     parts += [layout.biotype, layout.gene]
     dropped = {find(name) for name in layout.drop if _plain(name) != _plain(layout.label)}

@@ -45,7 +45,9 @@ class Fitting(BaseModel, ser_json_inf_nan="constants"):
                     settings = json.loads(json.dumps(settings, default=lambda each: each.tolist()))
                 except (AttributeError, TypeError):
                     return None
-                return cls(model_key=model_key, estimator=name, settings=settings, classes=classes)
+                return cls(
+                    model_key=model_key, estimator=name, settings=settings, classes=tuple(classes)
+                )
         return None
 
     def save(self, folder: Path) -> None:

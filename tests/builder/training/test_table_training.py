@@ -166,3 +166,12 @@ def test_a_repeated_variant_counts_once(tmp_path, alleles):
     dataset = dataset_from_table(tmp_path / "t.tsv", ColumnRoles("label"), ModelSettings())
     assert dataset.variants["line"].to_list() == [*range(2, 42), 44]
     assert "count once: 2" in dataset.trial.about["notes"][0]
+
+
+@pytest.mark.parametrize("title", ["sample_weight", "Sample Weight"])
+def test_weights_and_folds_are_never_features(tmp_path, title):
+    rows = [(n % 2, n // 2 % 2, 1 + n % 2, n) for n in range(40)]
+    pl.DataFrame(rows, ["label", "fold", title, "x"], orient="row").write_csv(tmp_path / "t.csv")
+    dataset = dataset_from_table(tmp_path / "t.csv", ColumnRoles("label"), ModelSettings())
+    assert dataset.names == ["x"]
+    assert dataset.split.weights().tolist() == [1, 2] * 20

@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import regscore
 from regscore.genome.contigs import contig_of, position_of
 from regscore_builder.metrics.same_gene import within_genes
+from regscore_builder.pipeline import build
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.training import (
     copy_report,
@@ -17,7 +19,7 @@ from regscore_builder.training import (
     validate_published,
 )
 from support import needs
-from toy_labels import CHROMS, GENE_EVERY, LENGTH, SIGNAL, TILE, draw_variants, prepared
+from toy_labels import CHROMS, GENE_EVERY, LENGTH, SIGNAL, TILE, draw_variants, prepared, run_here
 
 POOL = draw_variants(2, 20_000, parity=1)
 TSS = 10_000
@@ -168,3 +170,30 @@ def test_the_report_fits_a_phone_and_leads_back_to_its_release(folder, tmp_path)
         assert page.locator("th", has_text="Cluster 2").count() == page.locator(".key").count() == 2
         page.click("text=Download page")
         assert page.title() == "Downloads"
+
+
+def test_a_boosted_database_gives_its_bands_and_explains_its_scores(folder):
+    recipe = prepared(
+        folder,
+        positives=draw_variants(1, 400, 2),
+        model='kind = "boosted"\ntrees = 30\nlearning_rate = 0.2',
+    )[0]
+    build(recipe.path, folder / "db", Workers(), export=False)
+    database = regscore.open(folder / "db")
+    metrics = json.loads((folder / "db" / "report" / "metrics.json").read_text())
+    validation = database.store.about.validation
+    assert validation.verdict == metrics["verdict"]
+    assert validation.trained_on == (metrics["positives"], metrics["controls"])
+    found = [database.score(*variant) for variant in draw_variants(7, 300, 1)]
+    for each in (each for each in found if each.status == "scored"):
+        inside = [
+            band["name"]
+            for band in metrics["evidence"]
+            if (band["lowest"] or 0) <= each.score <= (band["highest"] or 1)
+        ]
+        assert inside == [each.evidence] * bool(each.evidence)
+    assert {"pathogenic_moderate", "benign_supporting", None} <= {each.evidence for each in found}
+    top = max(found, key=lambda each: each.score or 0)
+    explained = run_here("explain", folder / "db", f"{top.chrom}:{top.pos}:{top.ref}:{top.alt}")
+    log_odds = sum(float(line.split()[-1]) for line in explained.stdout.splitlines()[1:5])
+    assert 1 / (1 + np.exp(-log_odds)) == pytest.approx(top.score, abs=1e-4)
