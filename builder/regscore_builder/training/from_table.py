@@ -128,10 +128,11 @@ def dataset_from_table(path: Path, layout: ColumnRoles, settings: ModelSettings)
         message = f"{WEIGHT} must be a number above 0; correct it, or --drop the column"
         tables.refuse_rows(table, pl.Series(~(weights > 0)), message, path)
         split.draws[split.scheme] *= weights
+    is_random = folds is None and groups is None
     validation = f"{len(split.fold_names)} folds that keep each {split.group_name} whole"
     if folds is not None:
         validation = f"the table's {len(split.fold_names)} folds"
-    elif groups is None:
+    elif is_random:
         validation = f"{len(split.fold_names)} random folds"
         notes.append(
             "The folds ignore location, so neighbouring variants inflate these figures. "
@@ -163,7 +164,7 @@ def dataset_from_table(path: Path, layout: ColumnRoles, settings: ModelSettings)
             for name in names
         ],
         features=np.column_stack([numbers(name) for name in names]),
-        trial=Trial(split, places, about),
+        trial=Trial(split, places, about, ["its folds ignore location"] * is_random),
         variants=variants,
         other_scores={find(name): numbers(find(name)) for name in layout.compare},
     )
