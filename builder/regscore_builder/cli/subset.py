@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from regscore.cli.options import INPUT_FILE, database
+from regscore.cli.options import INPUT_FILE, columns, database
 from regscore_builder.cli import options
 from regscore_builder.cli.import_ import database_name
 
@@ -11,6 +11,7 @@ from regscore_builder.cli.import_ import database_name
 @database
 @click.argument("targets", metavar="[TARGET]...", nargs=-1)
 @click.option("--regions", "beds", type=INPUT_FILE, multiple=True, help="A BED file.")
+@columns
 @click.option("--genes", type=INPUT_FILE, help="A gene panel: its genes and their linked elements.")
 @click.option("--hgnc", type=INPUT_FILE, help="HGNC's table, for the panel's former symbols.")
 @click.option(
@@ -28,6 +29,7 @@ def command(
     database: str,
     targets: tuple[str, ...],
     beds: tuple[Path, ...],
+    columns: dict[str, str] | None,
     genes: Path | None,
     hgnc: Path | None,
     flank: int,
@@ -46,20 +48,21 @@ def command(
     from regscore.genes.names import read_gene_list, resolve_genes
     from regscore.genes.regions import regions_of_genes
     from regscore.genome.intervals import Intervals
-    from regscore.lookup.bed import chosen_intervals
-    from regscore.lookup.targets import Name, parse_target
+    from regscore.lookup.regions import pooled_intervals
+    from regscore.lookup.targets import Name, is_file, parse_target
     from regscore.store import Store
     from regscore_builder.pipeline.subset import genes_within, subset
 
     store = Store(database)
 
     def is_gene(text: str) -> bool:
-        target = parse_target(text)
+        target = None if is_file(text) else parse_target(text)
         return isinstance(target, Name) and store.contigs.index(target.name) < 0
 
     typed_genes = [text for text in targets if is_gene(text)]
-    ranges = chosen_intervals(store, [text for text in targets if not is_gene(text)], beds)
-    wanted, held = [ranges, chosen_intervals(store, typed_genes, ())], genes_within(store, ranges)
+    places = [text for text in targets if text not in typed_genes]
+    ranges = pooled_intervals(store, [*places, *beds], columns)
+    wanted, held = [ranges, pooled_intervals(store, typed_genes)], genes_within(store, ranges)
     if typed_genes:
         held += resolve_genes(store, typed_genes).genes
     if genes:

@@ -112,6 +112,16 @@ def test_a_subset_records_the_genes_that_it_holds_whole(built, tmp_path):
     assert 0 < len(whole) < len(spans)
 
 
+def test_a_table_of_regions_with_its_own_column_names(tmp_path):
+    truth = random_store(tmp_path / "db")
+    (tmp_path / "wanted.tsv").write_text("to\tfrom\twhere\n2000\t1000\tchr2\n")
+    columns = ["--columns", "chrom=where,start=from,end=to"]
+    run("subset", truth.path, tmp_path / "wanted.tsv", *columns, "-o", tmp_path / "table")
+    run("subset", truth.path, "chr2:1001-2000", "-o", tmp_path / "typed")
+    table, typed = (Store(tmp_path / name).regions().loci() for name in ("table", "typed"))
+    np.testing.assert_array_equal(table, typed)
+
+
 def test_what_cannot_be_cut_is_refused(built, tmp_path):
     parent = shutil.copytree(built, tmp_path / "db")
     (tmp_path / "genes.txt").write_text("SIM1\nNOSUCHGENE\n")
