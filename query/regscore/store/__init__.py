@@ -2,14 +2,6 @@
 
 from regscore.store.histogram import Histogram
 from regscore.store.reader import Store
-from regscore.store.scores import NO_SCORE, SCORE_SCALE, Scale, decode_scores, encode_scores
+from regscore.store.scores import NO_SCORE, SCORE_SCALE, Scale, encode_scores
 
-__all__ = [
-    "NO_SCORE",
-    "SCORE_SCALE",
-    "Histogram",
-    "Scale",
-    "Store",
-    "decode_scores",
-    "encode_scores",
-]
+__all__ = ["NO_SCORE", "SCORE_SCALE", "Histogram", "Scale", "Store", "encode_scores"]

@@ -123,7 +123,3 @@ def encode_scores(scores: ArrayLike) -> NDArray[np.uint16]:
     if codes.size and not 0 <= codes.min() <= codes.max() <= SCORE_SCALE:
         raise ValueError("scores must lie between 0 and 1")
     return np.asarray(codes, np.uint16)
-
-
-def decode_scores(codes: NDArray[Any]) -> NDArray[np.float64]:
-    return np.asarray(codes, np.float64) / SCORE_SCALE
