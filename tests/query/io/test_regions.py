@@ -17,6 +17,8 @@ def test_a_column_of_lengths_tells_where_counting_starts():
     assert read("chr start end length\n1 1.001e+03 1,200 200.0\n") == [("1", 1000, 1200)]
     ranges = pl.DataFrame({"seqnames": [1], "start": [1001], "end": [1200.0], "width": [200]})
     assert regions_in(ranges).drop("line", "name").rows() == [("1", 1000, 1200)]
+    with pytest.raises(InputError, match="'end' holds 32-bit floats"):
+        regions_in(ranges.with_columns(end=pl.lit(45_354_049, pl.Float32)))
 
 
 def test_an_unknown_header_needs_its_columns_named():

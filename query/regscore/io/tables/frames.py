@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from regscore.errors import InputError
 from regscore.io.tables.columns import Column, Columns
 from regscore.io.tables.reader import DTYPES, HEAD_ROWS
 from regscore.io.tables.values import convert
 
 FRAME = "the frame"  # what messages call it
+_EXACT_IN_FLOAT32 = 1 << 24
 
 
 def head_of(frame: pl.DataFrame) -> list[list[str]]:
@@ -28,6 +30,9 @@ def typed(frame: pl.DataFrame, columns: Columns, at: Mapping[str, int]) -> pl.Da
         if key not in at:
             return pl.repeat(None, frame.height, dtype=DTYPES[column.kind], eager=True).alias(key)
         given = frame.to_series(at[key]).alias(key)
+        if given.dtype == pl.Float32 and (given.fill_nan(None).abs() > _EXACT_IN_FLOAT32).any():
+            message = f"holds 32-bit floats, which round positions past {_EXACT_IN_FLOAT32:,}"
+            raise InputError(f"{frame.columns[at[key]]!r} {message}", FRAME)
         if given.dtype.is_float():  # pandas makes 8.0 of 8 once a value is missing
             given = given.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         elif column.kind == "text" or not given.dtype.is_integer():
