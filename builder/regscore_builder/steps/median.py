@@ -23,7 +23,8 @@ def median_of_runs(runs: NDArray[Any], firsts: Int64s, missing: float, out: Valu
     files, run = len(firsts), firsts.astype(np.uint32)
     keys = np.full(-(-files // _LANES) * _LANES, _ABSENT, np.int32)
     # The files whose next run begins at an offset form a linked list, which ends in `files`.
-    due, next_due = np.full(len(out) + 1, files, np.uint32), np.arange(1, files + 1, 1, np.uint32)
+    due = np.full(len(out) + 1, files, np.uint32)
+    next_due = np.arange(1, files + 1).astype(np.uint32)
     due[0] = 0
     absent = _ABSENT if missing != missing else _key_of(np.float32(missing))
     present, middle, median = 0, np.int32(0), np.float32(np.nan)
@@ -33,7 +34,7 @@ def median_of_runs(runs: NDArray[Any], firsts: Int64s, missing: float, out: Valu
             while file != files:
                 end, value = runs[run[file]].end, runs[run[file]].value
                 key = _key_of(value) if value == value else absent
-                present += np.int64(key != _ABSENT) - np.int64(keys[file] != _ABSENT)
+                present += int(key != _ABSENT) - int(keys[file] != _ABSENT)
                 keys[file], following = key, next_due[file]
                 run[file] += 1
                 next_due[file], due[end] = due[end], file
