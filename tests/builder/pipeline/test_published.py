@@ -322,6 +322,20 @@ def test_check_gives_the_coverage_and_the_size_or_the_fault(folder):
     assert "outside 0 to 1" in checked('field = "PHRED"\nrange = [0, 1]').listed_problems()
 
 
+def test_an_export_in_which_lower_is_worse_is_not_rebuilt_upside_down(folder):
+    (folder / "s.bedGraph").write_text("chr1\t0\t10\t0.5\n")
+    built(write_recipe(folder, 'path = "s.bedGraph"', 'higher = "better"'), export=True)
+    (folder / "db/downloads/theirs.bed.gz").rename(folder / "copy.bed.gz")
+    with pytest.raises(InputError, match='Set higher = "better"'):
+        built(write_recipe(folder, 'path = "copy.bed.gz"', ""))
+
+
+def test_published_percentiles_of_each_alt_are_refused(folder):
+    (folder / "s.txt").write_text(HEADER + "1\t5\tA\tG\t0\t1.5\n")
+    with pytest.raises(InputError, match="one value a base"):
+        built(write_recipe(folder, 'path = "s.txt"', 'field = "PHRED"\npercentiles = true'))
+
+
 def test_an_unchanged_build_keeps_what_export_added(folder):
     (folder / "s.bedGraph").write_text("chr1\t0\t10\t3\n")
     recipe = write_recipe(folder, 'path = "s.bedGraph"', "")

@@ -24,6 +24,7 @@ from regscore_builder.sources.uses import read_in_parts
 
 # As regscore's own exports and CADD's tables state it.
 _STATED_ASSEMBLY = re.compile(r"##assembly=(\S+)|## ?CADD (GRCh3[78])-")
+_LOWER_IS_WORSE = "##direction=a lower score"  # in regscore's exports
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,9 @@ def _describe(found: File | IndexedTable, recipe: Recipe, work: Work) -> ScoreFi
             raise InputError(NO_ROWS, file.name)
     for stated in filter(None, map(_STATED_ASSEMBLY.match, comments)):
         _check_assembly(stated[1] or stated[2], recipe.genome.assembly, bool(source.liftover), file)
+    if score.higher == "worse" and any(line.startswith(_LOWER_IS_WORSE) for line in comments):
+        message = 'its header says that a lower score is more damaging. Set higher = "better"'
+        raise InputError(f"{message} under [score] in a recipe", file.name)
     text = replace(text, per_alt=not score.transition and text.rows().has_alleles())
     return ScoreFile(text, key, table, "##simulated=true" in comments)
 

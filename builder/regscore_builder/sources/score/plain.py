@@ -6,7 +6,7 @@ one table reader then reads that block, so every message and unusual spelling ha
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -100,7 +100,8 @@ class PlainReader:
         starts += to_loci(contig, 0).repeat(lengths)
         lines = np.arange(first_line, first_line + rows)
         kept = slice(None) if contig.min() >= 0 else (contig >= 0).repeat(lengths)
-        columns = (starts, starts + spans, lines, scores, *(alleles if per_alt else ()))
+        columns: list[NDArray[Any]] = [starts, starts + spans, lines, scores]
+        columns += list(alleles) if per_alt else []
         others, placed = (
             [name for name in found if found[name] < 0],
             int(lengths[contig >= 0].sum()),

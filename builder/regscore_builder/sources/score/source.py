@@ -1,5 +1,6 @@
 """Read a published score's files into the work folder: a file, or a part of a table, to a task."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -30,6 +31,8 @@ from regscore_builder.sources.score.text import ScoreText, SpanReader
 from regscore_builder.sources.score.values import ScoreValues
 from regscore_builder.sources.signals import Signal, index_bigwig
 from regscore_builder.sources.tally import Tally
+
+log = logging.getLogger(__name__)
 
 PARTS = "score_parts"
 
@@ -69,6 +72,9 @@ class ScoreSource:
                 raise InputError(message, file.name)
             if (file.text.format == "bigWig") != (self._text.format == "bigWig"):
                 raise InputError("a score's files are all bigWigs, or none is", file.name)
+        if self._text.per_alt and self._text.score.percentiles:
+            message = "score: 'percentiles' needs one value a base, but the source has one an ALT"
+            raise InputError(message, self.recipe.path)
         if self._text.per_alt and self.chain and not self.reference.known.any():
             message = (
                 "score: lifting a score for each ALT needs the new bases. Set 'fasta' in [genome]"
@@ -113,11 +119,9 @@ class ScoreSource:
         if regions is None and self.recipe.genome.contigs:
             each = np.arange(len(self.contigs))
             regions = Intervals(to_loci(each, 0), to_loci(each, self.contigs.lengths))
-        wanted = (
-            regions
-            if regions is None or not self.chain
-            else self.chain.pieces(regions, "new").others()
-        )
+        wanted = regions
+        if self.chain and regions is not None:
+            wanted = self.chain.pieces(regions, "new").others()
         tasks: list[_Task] = []
         tallies: dict[str, Tally] = defaultdict(Tally)
         complete = True
@@ -125,7 +129,10 @@ class ScoreSource:
             if file.table:
                 index = read_index(file.table.index)
                 counts_loss = self.chain and not file.table.urls and not sample
-                chosen = wanted if _finds_rows(index, file.text) and not counts_loss else None
+                chosen = None if counts_loss else wanted
+                if chosen is not None and not _finds_rows(index, file.text):
+                    log.info("%s is read whole: its index may be of other columns", file.name)
+                    chosen = None
                 complete &= chosen is None
                 tasks += self._parts(file, parts_of(index, self._own_contigs, chosen), wanted)
                 tallies[file.name] = self._contigs_of(index)
@@ -213,7 +220,8 @@ def _finds_rows(index: TabixIndex, text: ScoreText) -> bool:
     unfiltered = replace(text, source=text.source.model_copy(update={"where": {}}))
     columns = unfiltered.rows().plain_columns() or {}
     start = columns.get("pos", columns.get("start"))
-    return index.columns == (columns.get("chrom"), start, columns.get("end"))
+    # Rows of one base are found whatever the index takes for their end.
+    return index.columns == (columns.get("chrom"), start, columns.get("end", index.columns[2]))
 
 
 def _run(contigs: Contigs, work: Work, task: _Task) -> None:

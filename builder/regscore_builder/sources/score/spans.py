@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -50,7 +50,8 @@ def sorted_spans(
     """From rows in any order. With the bytes of REF and ALT as `alleles`, they are SNVs."""
     if (starts[1:] < starts[:-1]).any():
         order = np.argsort(starts, kind="stable")
-        return sorted_spans(*(each[..., order] for each in (starts, ends, lines, scores, *alleles)))
+        columns: list[NDArray[Any]] = [starts, ends, lines, scores, *alleles]
+        return sorted_spans(*(column[..., order] for column in columns))
     if not alleles:
         return Spans(starts, ends, lines, np.zeros(len(starts), np.uint8), scores.copy())
     refs, alts, values = *alleles, np.empty((len(PER_ALT_ARRAYS), len(starts)))
