@@ -111,6 +111,7 @@ def test_columns_are_found_by_name_or_refused(db, study):
         "or the columns": lambda: db.lookup(["chr1:1:A:G"]),
         "collect": lambda: db.lookup(pl.LazyFrame({"a": [1]})),
         "32-bit": lambda: db.lookup(["9"], np.float32([2e7]), ["A"], ["G"]),
+        "'BP' holds 32-bit": lambda: db.lookup(study.assign(BP=np.float32(2e7))),
         "no features": lambda: db.lookup(study, features=True),
     }
     for message, call in mistakes.items():
