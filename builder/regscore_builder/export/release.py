@@ -139,7 +139,8 @@ def _export(
                     link_or_copy(source, staged / f"{path}{suffix}")
         for kind in request.kinds:
             _write_texts(kind, store, request, staged / places.of(kind), places.links())
-        write_checksums(places.root, _move_into_place(staged, places.root))
+        prefix = "" if places.downloads else f"{store.about.name}."
+        write_checksums(places.root, _move_into_place(staged, places.root), prefix)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             error.filename = str(places.root)

@@ -26,13 +26,22 @@ def sha256_of_each(paths: list[Path]) -> list[str]:
     return [digests[identity] for identity in identities]
 
 
-def write_checksums(folder: Path, names: Sequence[str]) -> None:
-    """Add these files of `folder` to its list, and drop from it those that are gone."""
-    digests = read_checksums(folder)
+def write_checksums(folder: Path, names: Sequence[str], prefix: str = "") -> None:
+    """Add these files of `folder` to its list, and drop from it those that are gone.
+
+    In a folder shared with others, lines for files without our `prefix` stay as they are.
+    """
+    listing, digests, theirs = folder / CHECKSUMS, {}, b""
+    for line in listing.read_bytes().splitlines() if listing.is_file() else ():
+        entry = parse_checksums(line.decode(errors="replace"))
+        if prefix and not any(name.startswith(prefix) or name in names for name in entry):
+            theirs += line + b"\n"
+        else:
+            digests |= entry
     digests |= zip(names, sha256_of_each([folder / name for name in names]), strict=True)
     present = {name: digest for name, digest in digests.items() if (folder / name).exists()}
-    with replacing(folder / CHECKSUMS, in_database=True) as temporary:
-        temporary.write_text(checksum_lines(present), encoding="utf-8")
+    with replacing(listing, in_database=True) as temporary:
+        temporary.write_bytes(theirs + checksum_lines(present).encode())
 
 
 def checksum_lines(digests: dict[str, str]) -> str:

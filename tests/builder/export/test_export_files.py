@@ -86,6 +86,14 @@ def test_exports_add_up_and_leave_other_files_alone(database, tmp_path):
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
+def test_an_export_keeps_every_line_of_a_users_own_checksums(database, tmp_path):
+    theirs = f"# reads\nSHA256 (a.bam) = {'a' * 64}\n{'b' * 64} *on tape.bam\n"
+    (tmp_path / "SHA256SUMS").write_text(theirs)
+    for _ in range(2):
+        listing = (export_here(database, "bed", to=tmp_path) / "SHA256SUMS").read_text()
+        assert listing.startswith(theirs) and listing.count("test.bed.gz\n") == 1
+
+
 @needs("sha256sum")
 @pytest.mark.parametrize("place", ["", "downloads"])
 def test_exports_join_their_own_release(database, tmp_path, place):
@@ -162,7 +170,10 @@ def test_the_bed_imports_as_the_database_it_came_from(database, exported, tmp_pa
     assert rows_of(again) == rows_of(exported / "test.bed.gz")
 
 
-def test_an_unchanged_build_keeps_what_was_exported_into_it(simulated, built, tmp_path):
+def test_an_unchanged_build_keeps_what_was_exported_into_it(
+    simulated, built, tmp_path, monkeypatch
+):
+    monkeypatch.undo()  # `built` has parts of the usual length
     release = shutil.copytree(built, tmp_path / "db")
     work = shutil.copytree(built.with_name("db.work"), tmp_path / "db.work")
     before = contents(export_here(SimpleNamespace(path=release), "remm", to=release))
