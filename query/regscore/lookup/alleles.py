@@ -111,10 +111,13 @@ def _score(store: Store, variants: Variants) -> Scores:
     for name in dict.fromkeys(store.score_arrays):
         rows = placed[_reads(store, name)[changes.substitution[placed]]]
         best, where = best_of(store[name], first[rows], stop[rows])
-        wins = (best > code[rows]) | ((best == code[rows]) & (where < offset[rows]))
-        code[rows[wins]], offset[rows[wins]] = best[wins], where[wins]
+        if store.per_alt:  # a span is read in each array, and its first worst base counts
+            wins = (best > code[rows]) | ((best == code[rows]) & (where < offset[rows]))
+            rows, best, where = rows[wins], best[wins], where[wins]
+        code[rows], offset[rows] = best, where
     scored = code != NO_SCORE
-    status[placed[~scored[placed]]] = Status.NO_SCORE
+    status[(status == Status.SCORED) & ~scored] = Status.NO_SCORE
+    offset[~scored] = -1
     locus[scored] = regions.loci_at(offset[scored])
     return Scores(
         status=status,
