@@ -104,8 +104,8 @@ def _unmeasured(store: Store) -> str:
 def _labels(recipe: Recipe, positives: int, controls: int) -> str:
     def side(role: str, count: int) -> str:
         sources = recipe.training.sources_of(role) if recipe.training else []
-        origin = f" from {', '.join(map(recipe.cited, sources))}" if sources else ""
-        return f"{count:,} {role}{origin}"
+        cited = ", ".join(map(recipe.cited, sources))
+        return f"{count:,} {role}" + f" from {cited}" * (cited not in ("", role))
 
     return f"{side('positives', positives)} and {side('controls', controls)}"
 
@@ -113,7 +113,7 @@ def _labels(recipe: Recipe, positives: int, controls: int) -> str:
 def _training(store: Store, recipe: Recipe, validation: Validation | None) -> Iterator[str]:
     about = store.about
     if not about.model:
-        yield "Nothing here: the score is as its authors made it."
+        yield "Not trained by regscore. Its authors say what it was made from."
         return
     model = f"A {about.model.kind.replace('_', ' ')} model of {len(about.features)} features."
     if validation and validation.trained_on:
@@ -141,11 +141,17 @@ def _accuracy(store: Store, recipe: Recipe, validation: Validation) -> Iterator[
 
 
 def _evidence(store: Store, validation: Validation) -> Iterator[str]:
+    def inside(band: EvidenceBand, end: float, inward: int) -> str:
+        """An end may lie between two scores, and must not be rounded into the next band."""
+        unit = 10**store.scale.decimals
+        nearest = round(end * unit, 0)
+        return _score(store, (nearest + inward * (not band.holds(nearest / unit))) / unit)
+
     def scores(band: EvidenceBand) -> str:
+        last = None if band.highest is None else inside(band, band.highest, -1)
         if band.lowest is None:
-            return "every score" if band.highest is None else f"up to {_score(store, band.highest)}"
-        end = "up" if band.highest is None else f"to {_score(store, band.highest)}"
-        return f"from {_score(store, band.lowest)} {end}"
+            return f"up to {last}" if last else "every score"
+        return f"from {inside(band, band.lowest, 1)} {f'to {last}' if last else 'up'}"
 
     for band in validation.evidence:
         name = band.name.replace("_", ", ").capitalize()

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -26,7 +27,7 @@ from regscore_builder.runtime.workers import Workers
 from support import needs, run, serving
 
 FORMAT_1 = Path(__file__).parents[2] / "query" / "store" / "format-1" / "database"
-NUMBER = r"(?<![\w.])\d[\d,]*(?:\.\d+)?%?(?![\w-])"
+NUMBER = r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?%?(?![\w-])"
 CREDIT = {"description": "Made-up conservation", "citation": "doi:10.0/x", "terms": "<Free> to use"}
 
 
@@ -98,12 +99,16 @@ def expected_figures(manifest, metrics):
             figure
             for band in bands
             for figure in (
-                *(score(abs(band[end])) for end in ("lowest", "highest") if band[end] is not None),
+                *(
+                    score(Decimal(str(band[end])).quantize(Decimal(score(0)), inward))
+                    for end, inward in [("lowest", ROUND_CEILING), ("highest", ROUND_FLOOR)]
+                    if band[end] is not None
+                ),
                 f"{band['likelihood_ratio']:.3g}",
             )
         ],
         "Threshold": [
-            score(abs(metrics["threshold"])),
+            score(metrics["threshold"]),
             f"{metrics['prevalence']:.1%}",
             f"{metrics['false_positive_rate']:.1%}",
         ],
@@ -147,7 +152,7 @@ def test_a_published_score_credits_its_source_and_claims_no_training(published):
     page = published / "index.html"
     card, text = card_on(page), text_of(page.read_text())
     assert CREDIT["description"] in card["Predicts"] and "0 to 1" not in card["Predicts"]
-    assert card["Trained on"].startswith("Nothing") and "not seen" not in card["Accuracy"]
+    assert card["Trained on"].startswith("Not trained") and "not seen" not in card["Accuracy"]
     assert all(credit in text for credit in CREDIT.values())
 
 
@@ -172,7 +177,7 @@ def test_evidence_bands_are_stated_with_their_ends(tmp_path):
     bands = [
         EvidenceBand(name="pathogenic_moderate", likelihood_ratio=4.33, lowest=0.91),
         EvidenceBand(
-            name="pathogenic_supporting", likelihood_ratio=2.08, lowest=0.7, highest=0.9099
+            name="pathogenic_supporting", likelihood_ratio=2.08, lowest=0.7, highest=0.91 - 1e-9
         ),
         EvidenceBand(name="benign_supporting", likelihood_ratio=1 / 2.08, highest=0.1),
     ]
