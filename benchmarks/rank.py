@@ -25,11 +25,6 @@ def measure(folder: Path, full: bool) -> list[Row]:
     for what, name, options in [
         ("report", "all.html", []),
         ("report for 100 genes", "genes.html", ["--genes", out / "genes.txt"]),
-        (
-            "report, with a frequency filter",
-            "rare.html",
-            ["--frequency-field", "AF", "--max-frequency", 0.5],
-        ),
         ("TSV of every scored ALT", "all.tsv", []),
         ("JSON of every scored ALT", "all.json", []),
     ]:

@@ -23,7 +23,7 @@ from regscore.rank.inheritance import ROLES, parent_columns
 from regscore.rank.pedigree import Family, Pedigree, choose_family
 from regscore.store import Store
 
-MAX_CANDIDATE_BYTES = 2 << 30  # 12 million ALTs; a genome has 5 million in all
+MAX_CANDIDATE_BYTES = 2 << 30  # 10 million ALTs; a genome has 5 million in all
 BESIDE = "beside "  # leads the columns of other databases, whose names could clash with ours
 
 _PASSING = ["PASS", "pass", "Pass", ".", ""]

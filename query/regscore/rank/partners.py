@@ -14,6 +14,10 @@ from regscore.store import Store
 
 PARTNER_COLUMNS = ("partner", "partner_gene", "partner_status", "partner_phase")
 PLACED = [Status.CODING, Status.SCORED, Status.NO_SCORE, Status.OUTSIDE_REGIONS]
+_NEEDED = pl.col(
+    r"^(chrom|pos|ref|alt|line|status|code|starts|ends|first|stop|copies|called|ploidy|slot"
+    r"|phase_set|(father|mother)_(has|lacks|only))$"
+)
 _FEW_GENES = 2000  # for so few, finding their elements is less work than looking at every ALT
 
 
@@ -30,21 +34,23 @@ class Partners:
     def added_to(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows with their inheritance, and each one's best partner that is not in cis."""
         rows = with_inheritance(self.store, self.family, rows).with_row_index("subject")
-        subjects = self._by_gene(rows, "subject")
+        in_order = rows.select(_NEEDED, "subject", "can_pair", "inherited_from").sort("starts")
+        subjects = self._by_gene(in_order, "subject")
         if subjects.is_empty():
             return rows.with_columns(**dict.fromkeys(PARTNER_COLUMNS, pl.lit(None, pl.String)))
-        best = _best_pairs(subjects, self._others(subjects["gene"].unique()))
+        best = _best_pairs(subjects, self._others(subjects))
         inheritance = pl.col("inheritance")
         is_compound = (pl.col("partner_phase") == "trans") & (inheritance != "de_novo")
         return rows.join(best, "subject", "left", maintain_order="left").with_columns(
             inheritance=pl.when(is_compound).then(pl.lit("compound")).otherwise(inheritance)
         )
 
-    def _others(self, genes: pl.Series) -> pl.DataFrame:
-        frame = self.everything.filter(
+    def _others(self, subjects: pl.DataFrame) -> pl.DataFrame:
+        frame = self.everything.select(_NEEDED).filter(
             pl.col("status").is_in(PLACED), pl.col("copies") < pl.col("ploidy")
         )
-        if len(genes) < _FEW_GENES:
+        genes = subjects["gene"].unique()
+        if len(genes) < _FEW_GENES and subjects.height < frame.height:
             reach = gene_regions(self.store, genes.to_list())
             frame = frame.filter(
                 reach.overlaps(frame["starts"].to_numpy(), frame["ends"].to_numpy())

@@ -128,7 +128,7 @@ def rank_variants(
             assembly,
             pedigree=pedigree,
             listed=None if linked is None else Intervals.union([linked, places.spans]),
-            genes=None if panel else places.spans.merged(),
+            genes=None if panel else _partners_lie_in(store, places, filters, pedigree),
             beside=others,
         )
     tables = Shortlist(store, candidates, filters, panel, places, others).tables(linked, top)
@@ -145,3 +145,11 @@ def rank_variants(
         narrowing="",
         **tables,
     )
+
+
+def _partners_lie_in(
+    store: Store, places: Places, filters: Filters, pedigree: Pedigree | None
+) -> Intervals:
+    """With neither parents nor frequencies, an unscored base of an intron is not worth naming."""
+    bodies = places.spans.merged()
+    return bodies if pedigree or filters.frequency_field else bodies.intersect(store.coding())

@@ -50,7 +50,8 @@ def saved_table(ranking: Ranking) -> Iterator[bytes]:
 
 def _stacked(tables: dict[str, pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """One table after another, with the same columns. `table` says which a row is from."""
-    frames = [frame.with_columns(table=pl.lit(name)) for name, frame in tables.items()]
+    names = pl.Enum(list(tables))
+    frames = [frame.with_columns(table=pl.lit(name, names)) for name, frame in tables.items()]
     # As float32 a frequency keeps its digits, which four decimals would lose.
     whole = pl.concat(frames, how="diagonal", rechunk=False).cast({"frequency": pl.Float32})
     yield whole.clear()

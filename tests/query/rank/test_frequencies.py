@@ -155,4 +155,4 @@ def test_csq_agrees_with_split_vep(db, truth, places, tmp_path, monkeypatch):
         rank_variants(db, tmp_path / name, None, filters) for name in ("in.vcf", "split.vcf")
     )
     assert ours.variants.equals(theirs.variants) and ours.counts == theirs.counts
-    assert min(ours.counts[key] for key in ("too_frequent", "no_frequency", "ranked")) > 20
+    assert min(ours.counts["too_frequent"], ours.counts["ranked"], ours.asides["no_frequency"]) > 20
