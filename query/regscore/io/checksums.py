@@ -31,7 +31,8 @@ def write_checksums(folder: Path, names: Sequence[str], prefix: str = "") -> Non
 
     In a folder shared with others, lines for files without our `prefix` stay as they are.
     """
-    listing, digests, theirs = folder / CHECKSUMS, {}, b""
+    listing, theirs = folder / CHECKSUMS, b""
+    digests: dict[str, str] = {}
     for line in listing.read_bytes().splitlines() if listing.is_file() else ():
         entry = parse_checksums(line.decode(errors="replace"))
         if prefix and not any(name.startswith(prefix) or name in names for name in entry):
