@@ -23,7 +23,7 @@ _COLUMNS = {
     ),
 }
 _NOBODY = (None, "0", "-9")
-_UNKNOWN = dict.fromkeys(["", "0", "-9", "u", "unknown", "other"])
+_UNKNOWN = dict.fromkeys(["", "0", "-9", "u", "unknown", "other", "n/a", "nan"])
 _SEXES: dict[str, Sex | None] = {
     **dict.fromkeys(["1", "m", "male"], "male"),
     **dict.fromkeys(["2", "f", "female"], "female"),
@@ -62,7 +62,9 @@ def read_pedigree(source: PathOrStream, name: str | None = None) -> Pedigree:
     """The people of a PED file, by their names."""
     name, people = name_of(source, name), Pedigree()
     for row in read_table(source, _COLUMNS, name=name).iter_rows(named=True):
-        sex, phenotype = ((row[column] or "").lower() for column in ("sex", "phenotype"))
+        sex, phenotype = (
+            (row[column] or "").lower().removesuffix(".0") for column in ("sex", "phenotype")
+        )
         if sex not in _SEXES or phenotype not in _AFFECTED:
             raise InputError(
                 f"a PED file's sex is 1 (male), 2 (female) or 0, and its phenotype 2 (affected), "

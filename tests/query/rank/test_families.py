@@ -254,6 +254,7 @@ def test_a_missing_parent_makes_no_de_novo_and_is_named(truth, pair, tmp_path):
         + PED.replace(" ", "\t"),
         "FID,IID,MAT,PAT,SEX,PHENO\nf,child,mum,dad,M,affected\nf,dad,,,male,1\nf,mum,.,.,F,-9\n",
         PED.replace("\n", "  A A\n"),
+        PED.replace("\n", ".0\n"),
     ],
 )
 def test_ped_files_as_people_write_them(text):
@@ -281,6 +282,11 @@ def test_ped_files_as_people_write_them(text):
 def test_a_family_that_does_not_fit_is_refused(db, pair, ped, filters, message):
     with pytest.raises(regscore.InputError, match=message):
         ranked(db, vcf_text(pair, TRIO), ped=ped, **filters)
+
+
+def test_people_named_like_columns_are_no_header():
+    people = pedigree("family sample father mother 1 2\nfamily father 0 0 1 1\n")
+    assert list(people) == ["sample", "father"] and people["sample"].mother == "mother"
 
 
 def test_a_copy_number_stands_in_for_an_uncalled_genotype(db):

@@ -15,6 +15,7 @@ import pytest
 
 import regscore
 from linked_store import linked_store, site, vcf_text
+from naive_rule import published_world
 from regscore.io.checksums import write_checksums
 from regscore.serve import api, service
 from regscore.serve.app import make_app
@@ -266,6 +267,22 @@ def test_other_databases_are_answered_beside(truth, rows, tmp_path):
     ):
         assert (answer["other_score"], answer["other_status"]) == (expected, "scored")
     assert "<th>other</th>" in ask(app, "GET", f"/page/search?text={typed(row)}").text
+
+
+def test_the_page_follows_a_published_scores_direction(tmp_path):
+    world = published_world(3, "better").write(tmp_path / "db")
+    app = make_app(regscore.open(world.path))
+    scores = {key: score for key, score in world.published.items() if score is not None}
+    chrom = next(iter(scores))[0]
+    lowest = min(score for key, score in scores.items() if key[0] == chrom)
+    found = ask(app, "GET", f"/page/search?text={chrom}").text
+    assert re.search(r'<td class="number">(.*?)<', found)[1] == f"{lowest:.3f}"
+
+    listed = "\n".join(f"{c}:{pos}:{world.stored(c, pos)}:{alt}" for c, pos, alt in scores)
+    key = ask(app, "POST", "/api/rank?format=page", content=listed).headers["Ranking"]
+    lines = ask(app, "GET", f"/page/rankings/{key}?score=-15&format=tsv").text.splitlines()
+    kept = [float(line.split("\t")[7]) for line in lines[1:] if not line.startswith("#")]
+    assert kept == sorted(score for score in scores.values() if score <= -15) != []
 
 
 def test_a_ranking_is_held_only_for_a_while(client, rows, monkeypatch):
