@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from regscore.cli.options import INPUT_FILE, _column_map
+from regscore.cli.options import INPUT_FILE, column_map
 from regscore_builder.cli import options
 
 
@@ -43,7 +43,7 @@ def database_name(text: str) -> str:
 @click.option(
     "--columns",
     metavar="FIELD=NAME,...",
-    callback=_column_map,
+    callback=column_map,
     help="The columns, by name or number, where the header is not understood: any of chrom, start, "
     "end, pos, score, transition and transversion.",
 )

@@ -22,7 +22,7 @@ OUTPUT_FILE = _Output(dir_okay=False, path_type=Path)
 OUTPUT_FOLDER = _Output(file_okay=False, path_type=Path)
 
 
-def _column_map(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str] | None:
+def column_map(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, str] | None:
     if text is None:
         return None
     pairs = [[word.strip() for word in pair.partition("=")] for pair in text.split(",")]
@@ -47,7 +47,7 @@ hgnc = click.option(
 columns = click.option(
     "--columns",
     metavar="FIELD=NAME,...",
-    callback=_column_map,
+    callback=column_map,
     help="A table's columns, by name or number, where its header is not understood: "
     "chrom=CHR,pos=BP,ref=A2,alt=A1 for variants, or chrom, start and end for regions.",
 )
