@@ -72,7 +72,7 @@ def command(
     from regscore.genes.regions import regions_of_genes
     from regscore.genome.intervals import Intervals
     from regscore.io.layout import resolved
-    from regscore.lookup.bed import chosen_intervals
+    from regscore.lookup.regions import pooled_intervals
     from regscore.store import Store
     from regscore_builder.export import Request, export
     from regscore_builder.export.kinds import KINDS
@@ -85,7 +85,7 @@ def command(
         )
     output = resolved(output)
     store = Store(database)
-    wanted = [chosen_intervals(store, targets, beds)]
+    wanted = [pooled_intervals(store, [*targets, *beds])]
     if genes:
         wanted.append(regions_of_genes(store, read_gene_list(genes)))
     chosen = Intervals.union(wanted) if targets or beds or genes else None

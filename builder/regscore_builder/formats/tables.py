@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from regscore.errors import InputError
 from regscore.io.tables import (
     CHROM,
     END,
@@ -54,6 +55,7 @@ _HEADER_NAMES = {
     "alt": ALT_NAMES,
 }
 _ALLELE = re.compile("[ACGTN]+|-", re.IGNORECASE)
+_ALLELES = re.compile("[ACGT][ACGTN,]*|-", re.IGNORECASE)
 _INTEGER = re.compile(r"\d+")
 
 
@@ -116,6 +118,25 @@ def _unmapped_coordinates(table: Table, variants: bool) -> dict[str, Column]:
 
 def layout_of(table: Table, columns: Mapping[str, Column]) -> TableLayout:
     return table.layout(columns, "Say where the fields are with the source's 'columns' or 'format'")
+
+
+def refuse_unread_alleles(table: Table, layout: TableLayout) -> None:
+    """Labels may lack alleles, but those that a file has must not be passed over."""
+    rows = table.first_rows(layout)
+    alleles = []
+    for at, cells in enumerate(zip(*rows, strict=False)):
+        texts = [cell.strip('" \r') for cell in cells]
+        # Most, since a few may be symbolic or missing. A column of "-" alone is a strand.
+        share = sum(bool(_ALLELES.fullmatch(text)) for text in texts) / len(texts)
+        if share > 0.5 and any(_ALLELES.fullmatch(text.strip("-")) for text in texts):
+            alleles.append(at)
+    if alleles[1:]:
+        first, second = (repr(layout.header[at]) if layout.header else at + 1 for at in alleles[:2])
+        raise InputError(
+            f"columns {first} and {second} hold alleles, but nothing says which is REF. Title "
+            "them 'ref' and 'alt', or give those two in the source's 'columns'",
+            table.name,
+        )
 
 
 def read_fields(

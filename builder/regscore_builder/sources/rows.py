@@ -145,6 +145,8 @@ class Rows:
             table, format, self.source.columns, self._extracted, labels
         )
         layout = tables.layout_of(table, columns)
+        if labels and not {"ref", "alt"} <= {*layout.indices, *self._extracted}:
+            tables.refuse_unread_alleles(table, layout)
         if {"start", "end"} <= layout.indices.keys():
             self._first_base = first_base(layout.header, table.first_rows(layout), layout.indices)
         if labels and layout.header:  # a row that is no label need not have a position

@@ -42,6 +42,26 @@ def test_indels_and_bare_positions(tmp_path, name, text, expected):
     assert [row[1:] for row in variants(tmp_path, {"path": name})] == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "named", "columns"),
+    [
+        ("a.tsv", "chr|pos|a1|a2\n1|5|G|A\n", "'a1' and 'a2'", {"ref": "a2", "alt": "a1"}),
+        ("a.csv", "CHR,BP,REF,EA\n1,5,a,g\n", "'REF' and 'EA'", {"alt": "EA"}),
+        ("a.bed", "1|4|5|A|G\n", "4 and 5", {"ref": 4, "alt": 5}),
+    ],
+)
+def test_alleles_that_would_go_unread_are_refused(tmp_path, name, text, named, columns):
+    write(tmp_path / name, text)
+    with pytest.raises(InputError, match=f"columns {named} hold alleles"):
+        variants(tmp_path, {"path": name})
+    assert variants(tmp_path, {"path": name, "columns": columns}) == [("chr1", 5, "A", "G")]
+
+
+def test_strands_and_flags_are_not_alleles(tmp_path):
+    write(tmp_path / "a.bed", "1|4|5|NA|0|-|N|-\n")
+    assert variants(tmp_path, {"path": "a.bed"}) == [("chr1", 5, "", "")]
+
+
 def test_text_where_an_allele_belongs_is_refused(tmp_path):
     write(tmp_path / "a.tsv", "1|5|.|A|G\n1|6|.|A|BRCA1\n")
     with pytest.raises(InputError, match="line 2: alt 'BRCA1' is not an allele"):
