@@ -1,5 +1,7 @@
 """The sentences that the terminal and the report share."""
 
+import math
+
 from regscore_builder.metrics.prevalence import odds
 from regscore_builder.metrics.results import Evidence, Results
 
@@ -18,10 +20,16 @@ VERDICTS = {"better": "better", "worse": "worse", "unclear": "no clear differenc
 ABOUT_BANDS = "Bands hold only for variants like the labels, and are not a classification."
 
 
-def scores_in(band: Evidence) -> str:
-    if band.lowest is None:
-        return f"{band.highest:.4g} or less"
-    return f"{band.lowest:.4g} {'or more' if band.highest is None else f'to {band.highest:.4g}'}"
+def scores_in(band: Evidence, higher: str) -> str:
+    lowest, highest = band.lowest, band.highest
+    if lowest is None:
+        return f"{highest:z.6g} or less"
+    if highest is None:
+        return f"{lowest:z.6g} or more"
+    # It ends one float short of the stronger band, whose first score is named in place of that.
+    if band.name.startswith("pathogenic") == (higher == "worse"):
+        return f"from {lowest:z.6g} to under {math.nextafter(highest, math.inf):z.6g}"
+    return f"over {math.nextafter(lowest, -math.inf):z.6g} up to {highest:z.6g}"
 
 
 def summary(results: Results) -> list[str]:
@@ -40,7 +48,7 @@ def summary(results: Results) -> list[str]:
             f"Against the {BASELINES[name]} (ROC AUC {rival.roc_auc:.3f}): "
             f"{VERDICTS[rival.verdict]}"
         )
-    bands = "; ".join(f"{band.name} {scores_in(band)}" for band in results.evidence)
+    bands = "; ".join(f"{band.name} {scores_in(band, results.higher)}" for band in results.evidence)
     return [
         *lines,
         f"Evidence: {bands}. {ABOUT_BANDS}" if bands else "Evidence: no band is reached",

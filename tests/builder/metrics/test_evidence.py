@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from regscore_builder.metrics.evidence import evidence_bands
+from regscore_builder.metrics.wording import scores_in
 
 TRIALS = 100
 
@@ -95,3 +96,18 @@ def test_a_score_of_two_values_keeps_each_in_one_band():
         ("pathogenic_moderate", 1, None),
         ("benign_supporting", None, 0),
     ]
+
+
+@pytest.mark.parametrize(
+    ("sign", "higher", "expected"),
+    [
+        (1, "worse", ["3 or more", "from 2 to under 3", "over 0 up to 1", "0 or less"]),
+        (-1, "better", ["-3 or less", "over -3 up to -2", "from -1 to under 0", "0 or more"]),
+    ],
+)
+def test_a_score_between_two_bands_is_said_to_be_in_one(sign, higher, expected):
+    counts = [100, 1000, 3000, 10_000]
+    scores = np.repeat([0, 1, 2, 3, 3, 2, 1, 0], counts * 2)
+    labels = np.arange(len(scores)) < sum(counts)
+    bands = evidence_bands(labels, sign * scores, None, sign)
+    assert [scores_in(band, higher) for band in bands] == expected
