@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -120,10 +120,7 @@ def _testimony(batch: Batch) -> tuple[Evidence, bool]:
     """The REFs that any database could check, and whether a nuclear variant has a score."""
     store, variants, every = batch.store, batch.variants, [batch.scores, *batch.others]
     contigs = variants.contigs[variants.site]
-    checked = np.any([each.ref_checked for each in every], axis=0) & (contigs >= 0)
-    differs = np.any([each.ref_differs for each in every], axis=0)
-    pooled = replace(batch.scores, ref_checked=checked, ref_differs=differs)
-    evidence = evidence_of(store, variants, pooled)
+    evidence = evidence_of(store, variants, *every)
     if evidence.checked:
         return evidence, True
     scored = np.any([each.status == Status.SCORED for each in every], axis=0)

@@ -95,7 +95,8 @@ def _variant_rows(
 
     alleles = [variant._replace(alt=alt) for variant in variants for alt in variant.alt.split(",")]
     answers = [score_variant(store, *allele) for allele in alleles]
-    check_answers(store, answers)
+    theirs = [score_variant(other, *allele) for other in others.stores for allele in alleles]
+    check_answers(store, [*answers, *theirs])
     rows = [
         answer.row(variant_columns(store)) | others.row(*allele)
         for allele, answer in zip(alleles, answers, strict=True)

@@ -40,12 +40,13 @@ def check_positions(
     past_the_end(store.contigs, contigs, positions - 1, remedy(store), describe)
 
 
-def evidence_of(store: Store, variants: Variants, scores: Scores) -> Evidence:
-    rows = np.flatnonzero(scores.ref_checked)
+def evidence_of(store: Store, variants: Variants, *scores: Scores) -> Evidence:
+    """The REFs that could be checked, by `store` or by any database beside it."""
+    rows = np.flatnonzero(np.any([each.ref_checked for each in scores], axis=0))
     rows = rows[np.diff(variants.site[rows], prepend=-1) > 0]  # one ALT of each site
-    return Evidence.of(
-        store.contigs, variants.contigs[variants.site[rows]], scores.ref_differs[rows]
-    )
+    rows = rows[variants.contigs[variants.site[rows]] >= 0]
+    differs = np.any([each.ref_differs[rows] for each in scores], axis=0)
+    return Evidence.of(store.contigs, variants.contigs[variants.site[rows]], differs)
 
 
 def check_evidence(
@@ -57,12 +58,12 @@ def check_evidence(
 
 
 def check_answers(store: Store, answers: Iterable[VariantScore]) -> None:
-    """`check_evidence` for variants that were scored one at a time."""
-    sites = {
-        (each.chrom, each.pos, each.ref): each.status == "ref_mismatch"
-        for each in answers
-        if each.ref_checked
-    }
+    """`check_evidence` for variants that were scored one at a time, by one database or several."""
+    sites: dict[tuple[str, int, str], bool] = {}
+    for each in answers:
+        if each.ref_checked and store.contigs.index(each.chrom) >= 0:
+            site = each.chrom, each.pos, each.ref
+            sites[site] = sites.get(site, False) or each.status == "ref_mismatch"
     indices = store.contigs.indices(chrom for chrom, _, _ in sites)
     differs = np.fromiter(sites.values(), bool)
     check_evidence(store, Evidence.of(store.contigs, indices, differs))

@@ -75,9 +75,6 @@ class Beside:
     def scores(self, variants: Variants, chroms: ChromsOf | None = None) -> list[Scores]:
         return list(map(score_alleles, self.stores, self.placed(variants, chroms)))
 
-    def frame(self, variants: Variants, chroms: ChromsOf | None = None) -> pl.DataFrame:
-        return self.frame_of(self.scores(variants, chroms))
-
     def frame_of(self, scores: Sequence[Scores]) -> pl.DataFrame:
         """`columns`, with a row for each ALT; null is missing."""
         import polars as pl

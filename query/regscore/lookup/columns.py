@@ -69,11 +69,13 @@ def score_columns(
         else:
             scores = score_alleles(store, part)
         answers = answer_frame(store, scores).with_columns(**order)
+        others = []
         if beside:
-            answers = answers.hstack(beside.frame(part, lambda sites: given["chrom"][rows[sites]]))
+            others = beside.scores(part, lambda sites: given["chrom"][rows[sites]])
+            answers = answers.hstack(beside.frame_of(others))
         if features:
             answers = answers.hstack(_features(store, scores))
-        return evidence_of(store, part, scores), answers
+        return evidence_of(store, part, scores, *others), answers
 
     # Each part is one stretch of the genome, so the threads read different chunks.
     order = np.argsort(variants.loci)

@@ -44,11 +44,12 @@ Target = Variant | Region | Name
 _MAX_TYPED = 1000
 _NUMBER = r"\d{1,3}(?:,\d{3}){1,4}|\d{1,15}"
 _TO = r"\s*(?:[-\u2013]|\.\.)\s*"
-_ALT = r"[ACGTN]+|<[^<>\s]+>|[*.]"
+_EMPTY = r"(?<=:)-"  # only after a colon, since a dash also separates
+_ALT = rf"[ACGTN]+|<[^<>\s]+>|[*.]|{_EMPTY}"
 _VARIANT = re.compile(
     rf"(?P<chrom>\S{{1,{_MAX_TYPED}}}?)(?::\s*(?:[gm]\.)?|[-_]|\s+)"
     rf"(?P<pos>{_NUMBER})(?:-(?P<end>{_NUMBER})(?=.*<))?(?:[-:_]|\s*)"
-    rf"(?P<ref>[ACGTN]+)(?:\s*[-:_>/]\s*|\s+)(?P<alt>(?:{_ALT})(?:,(?:{_ALT}))*)",
+    rf"(?P<ref>[ACGTN]+|{_EMPTY}(?=:))(?:\s*[-:_>/]\s*|\s+)(?P<alt>(?:{_ALT})(?:,(?:{_ALT}))*)",
     re.IGNORECASE | re.ASCII,
 )
 _REGION = re.compile(rf"(\S+?)\s*:\s*({_NUMBER})(?:{_TO}({_NUMBER}))?", re.ASCII)

@@ -45,6 +45,12 @@ class FrequencyField:
     """A field by its name. `CSQ/AF` is the one within CSQ, where INFO has an AF too."""
 
     def __init__(self, file: VariantFile, name: str, max_frequency: float) -> None:
+        if file.unordered and "maf" not in name.lower():
+            raise InputError(
+                f"its alleles come in either order, so {name} may be the reference's frequency. "
+                "Give a column of MAF, or name REF and ALT, as in --columns ref=A2,alt=A1",
+                file.name,
+            )
         self._name, self._file, self._max = name, file, max_frequency
         self._compared = 0
         declared = declared_fields(file)

@@ -110,6 +110,12 @@ def choose_family(
             option = "--ped" if pedigree else "--sample"
             raise InputError(f"the file has no samples; leave out {option}", file.name)
         return None
+    if file.unordered:
+        raise InputError(
+            "its alleles come in either order, so its genotypes may count the reference. "
+            "Name REF and ALT, as in --columns ref=A2,alt=A1, or rank a VCF",
+            file.name,
+        )
     if pedigree and pedigree.keys().isdisjoint(samples):
         message = f"the PED file has {_listed(list(pedigree))}, but the samples are "
         raise InputError(f"{message}{_listed(samples)}; their names must match", file.name)

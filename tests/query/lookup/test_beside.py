@@ -10,9 +10,11 @@ from regscore.errors import AssemblyError, InputError
 from regscore.genome.texts import Texts
 from regscore.genome.variants import Variants
 from regscore.lookup.beside import Beside
+from regscore.lookup.columns import score_columns
 from regscore.lookup.rows import variant_columns
 from regscore.store import Store
 from regscore.store.manifest import EvidenceBand, Validation
+from support import run
 
 
 def alleles_of(world, count):
@@ -46,7 +48,7 @@ def test_each_database_gives_its_own_answer_whatever_its_contigs(tmp_path):
     chroms, positions, refs, alts, ends = zip(*alleles, strict=True)
     texts, ends = map(Texts.of, (refs, alts)), [end or 0 for end in ends]
     variants = Variants.of(main.contigs.indices(chroms), positions, *texts, ends)
-    frame = beside.frame(variants, lambda sites: [chroms[site] for site in sites])
+    frame = beside.frame_of(beside.scores(variants, lambda sites: [chroms[site] for site in sites]))
     assert frame.columns == beside.columns and frame.to_dicts() == expected
     assert [beside.row(*allele) for allele in alleles[:100]] == expected[:100]
 
@@ -99,3 +101,21 @@ def test_only_scored_snvs_get_a_band(tmp_path):
     ] == expected
     plain = regscore.open(random_world().write(tmp_path / "plain").path)
     assert "evidence" not in plain.lookup(["chr1"], [1], ["N"], ["A"])
+
+
+def test_wrong_refs_that_only_a_further_database_sees_are_refused(tmp_path):
+    codes = {("chr1", pos): (1, 2) for pos in (1, 2, 3)}
+    blind = World({"chr1": "NNNN"}, codes).write(tmp_path / "blind", name="blind")
+    seeing = World({"chr1": "AAAA"}, codes).write(tmp_path / "seeing", name="seeing")
+    main = Store(blind.path)
+    beside = Beside(main, [seeing.path])
+
+    def statuses(ref):
+        columns = ["chr1"] * 3, [1, 2, 3], [ref] * 3, ["G"] * 3, None
+        return score_columns(main, *columns, beside=beside)["seeing_status"].to_list()
+
+    assert statuses("A") == ["scored"] * 3
+    with pytest.raises(AssemblyError, match="3 of 3"):
+        statuses("C")
+    targets = [f"chr1:{pos}:C:G" for pos in (1, 2, 3)]
+    assert "3 of 3" in run("query", blind.path, *targets, "--with", seeing.path, fails=True).stderr

@@ -38,6 +38,8 @@ def rows_of(world, places):
     ("text", "target"),
     [
         *[(t, Variant("1", 1001, "A", "G")) for t in ("1-1001-A-G", "1_1001_A_G", "1 1,001 A G")],
+        ("1:1001:AC:-", Variant("1", 1001, "AC", "-")),
+        ("1:1001:-:AC", Variant("1", 1001, "-", "AC")),
         *[
             (f"chr1:{rest}", Variant("chr1", 1001, "A", "G"))
             for rest in ("1001:A:G", "1001A>G", "g.1001A>G", "1001 A>G", "1001:A/G", "1,001-A-G ")

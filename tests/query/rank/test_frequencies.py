@@ -156,3 +156,17 @@ def test_csq_agrees_with_split_vep(db, truth, places, tmp_path, monkeypatch):
     )
     assert ours.variants.equals(theirs.variants) and ours.counts == theirs.counts
     assert min(ours.counts["too_frequent"], ours.counts["ranked"], ours.asides["no_frequency"]) > 20
+
+
+def test_what_depends_on_the_order_of_unordered_alleles_is_refused(db, truth, places):
+    chrom, at = next((c, at) for c, at in places if truth.genome[c][at] == "A")
+
+    def rank(title, value, field=None):
+        text = f"CHR\tBP\tA1\tA2\t{title}\n{chrom}\t{at + 1}\tA\tG\t{value}\n"
+        return rank_variants(db, io.BytesIO(text.encode()), None, Filters(frequency_field=field))
+
+    # A1 is the reference here, so G is rare, and G/G carries it twice.
+    assert rank("MAF", 0.001, "MAF").variants["ref", "alt"].rows() == [("A", "G")]
+    for arguments in ("A1FREQ", 0.999, "A1FREQ"), ("GT", "G/G"):
+        with pytest.raises(regscore.InputError, match="either order"):
+            rank(*arguments)
