@@ -13,7 +13,7 @@ def test_the_demo_finds_and_explains_the_planted_variant(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "TREES", 20)
     monkeypatch.chdir(tmp_path)
     text = run("demo", "my demo").stdout
-    assert int(re.search(r"ranks (\d+) of", text)[1]) <= 3
+    assert int(re.search(r"ranks (\d+) of", text)[1]) == 1
     assert "phastcons_100" in text
     report = (tmp_path / "my demo" / "patient.html").read_text()
     assert "planted" in report and "simulated" in report.lower()
