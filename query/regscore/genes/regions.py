@@ -26,8 +26,10 @@ def gene_bodies(store: Store, genes: Iterable[str]) -> tuple[list[str], Interval
 
 def linked_elements(store: Store, genes: Iterable[str]) -> Intervals:
     """The scored bases that are linked to any of these genes."""
-    fenced = "|" + element_genes(store) + "|"  # so that APP is not found in APPL1
-    rows = np.flatnonzero(fenced.str.contains_any([f"|{gene}|" for gene in genes]).to_numpy())
+    if not (wanted := [f"|{gene}|" for gene in genes]):  # so that APP is not found in APPL1
+        return Intervals.at([])
+    fenced = "|" + element_genes(store) + "|"
+    rows = np.flatnonzero(fenced.str.contains_any(wanted).to_numpy())
     if not len(rows):
         return Intervals.at([])
     bounds = Intervals(store["elements/start"].take(rows), store["elements/end"].take(rows))

@@ -16,7 +16,7 @@ from regscore.io.tsv import DECIMALS
 from regscore.lookup.bed import place_regions
 from regscore.lookup.positions import moved_loci, with_prefixes
 from regscore.lookup.segments import Block, Segments, worst_codes
-from regscore.lookup.targets import grouped_intervals, is_file, parse_target
+from regscore.lookup.targets import Name, grouped_intervals, is_file, parse_target
 from regscore.store import NO_SCORE, Store
 
 _SEGMENT_BITS = 32
@@ -65,7 +65,11 @@ def summary_decimals(store: Store, others: Sequence[Store] = ()) -> dict[str, in
 
 
 def _summarize_typed(store: Store, texts: list[str], others: Sequence[Store]) -> pl.DataFrame:
-    intervals, rows = grouped_intervals(store, map(parse_target, texts))
+    targets = list(map(parse_target, texts))
+    intervals, rows = grouped_intervals(store, targets)
+    for subset in (other for other in others if other.about.subset):
+        genes = [t for t in targets if isinstance(t, Name) and store.contigs.index(t.name) < 0]
+        grouped_intervals(subset, genes)  # refuses a gene of which it may hold only a part
     labels = pl.DataFrame({"region": texts}, {"region": pl.String})
     labels = labels.with_columns(name=pl.lit(None, pl.String))
     return _with_summaries(labels, store, others, intervals, rows)

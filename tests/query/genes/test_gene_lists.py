@@ -6,6 +6,7 @@ import pytest
 
 from regscore.errors import InputError
 from regscore.genes.names import GeneIndex, PanelRegion, read_gene_list
+from regscore.lookup.summary import summarize_targets
 from regscore.store import Store
 from regscore.store.manifest import SubsetInfo
 
@@ -57,10 +58,16 @@ def test_panelapps_ratings_and_regions(store):
     assert panel.unplaced_regions == ["old"]
 
 
-def test_a_subset_refuses_a_gene_that_it_was_not_cut_for(store):
+def test_a_subset_refuses_a_gene_that_it_was_not_cut_for(store, truth):
     first, second = sorted(set(store.genes()["name"]))[:2]
     subset = SubsetInfo(parent_name="whole", genes=[first])
     store.about = store.about.model_copy(update={"subset": subset})
     assert GeneIndex(store).resolve([first]).genes == [first]
     with pytest.raises(InputError, match=f"not cut for {second}"):
         GeneIndex(store).resolve([first, second])
+
+    whole = Store(truth.path)
+    summary = summarize_targets(whole, [first, whole.contigs.names[0]], others=[store])
+    assert summary[f"{store.about.name}_scored"].to_list() == summary["scored"].to_list()
+    with pytest.raises(InputError, match=f"not cut for {second}"):
+        summarize_targets(whole, [second], others=[store])

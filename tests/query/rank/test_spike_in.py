@@ -72,3 +72,10 @@ def test_an_empty_background_is_refused(truth, case, tmp_path):
     (tmp_path / "empty.vcf").write_text(vcf_text([]))
     files = [tmp_path / "known.vcf", "--background", tmp_path / "empty.vcf"]
     assert "every rank would be 1" in run("spike-in", truth.path, *files, fails=True).stderr
+
+
+def test_without_genes_variants_are_ranked_among_all(case):
+    known, place_among, spike = case
+    *rows, _ = spike("known.vcf")["variants"]
+    assert [(row["rank"], row["total"]) for row in rows] == list(map(place_among, known[:-1]))
+    assert all(row["gene_rank"] is None for row in rows)
