@@ -88,12 +88,17 @@ def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     import polars as pl
 
-    return frame.with_columns(_as_text(column) for column in frame if column.dtype == pl.String)
-
-
-def _as_text(column: pl.Series) -> pl.Series:
-    suspects = column.str.head(1).is_in(list(FORMULA_STARTS)).arg_true()
-    suspects = suspects.filter(~column.gather(suspects).str.contains(HARMLESS))
-    return (
-        column.clone().scatter(suspects, "'" + column.gather(suspects)) if len(suspects) else column
+    texts = [column for column in frame if column.dtype == pl.String]
+    if not texts:
+        return frame
+    # All columns are searched as one, since a table may have thousands and each call has a cost.
+    cells = pl.concat(texts)
+    suspects = cells.str.head(1).is_in(list(FORMULA_STARTS)).arg_true()
+    formulas = suspects.filter(~cells.gather(suspects).str.contains(HARMLESS))
+    if not len(formulas):
+        return frame
+    cells, height = cells.scatter(formulas, "'" + cells.gather(formulas)), frame.height
+    return frame.with_columns(
+        cells.slice(number * height, height).alias(column.name)
+        for number, column in enumerate(texts)
     )
