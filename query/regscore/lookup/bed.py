@@ -1,7 +1,7 @@
 """A user's BED file, as intervals of a database's loci."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +10,6 @@ from regscore.errors import AssemblyError, InputError
 from regscore.genome.intervals import Intervals
 from regscore.io.placing import Placer
 from regscore.io.tables.regions import read_regions
-from regscore.lookup.regions import pooled_intervals
 from regscore.lookup.targets import some_contigs
 from regscore.store import Store
 
@@ -41,8 +40,3 @@ def place_regions(store: Store, rows: pl.DataFrame, path: Path | str) -> pl.Data
             raise AssemblyError(f"{message}; {some_contigs(store)}", path)
         logging.getLogger(__name__).warning("%s: %s", path, message)
     return placed
-
-
-def chosen_intervals(store: Store, targets: Iterable[str], beds: Iterable[Path]) -> Intervals:
-    """The union of typed ranges, contigs or genes, and of BED files."""
-    return pooled_intervals(store, [*targets, *beds])

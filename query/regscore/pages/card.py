@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regscore.genome.bases import IS_BASE
-from regscore.pages.sources import Recipe, recipe_of
+from regscore.pages.sources import Recipe, recipe_of, sources_of
 from regscore.pages.validation import validation_of
 from regscore.store import Store
 from regscore.store.manifest import EvidenceBand, Validation
@@ -29,6 +29,7 @@ def score_card(store: Store) -> Card:
         "Trained on": _training(store, recipe, validation),
         "Threshold": _threshold(store),
         "Scored bases": _bases(store, recipe),
+        "Built without": _absent(store, recipe),
         "Lifted": lift_notes(store),
         "Percentiles": [_percentiles(store)],
         "REF": [_reference(store)],
@@ -186,6 +187,12 @@ def _bases(store: Store, recipe: Recipe) -> Iterator[str]:
     if parent := _parent(store):
         genes = about.subset.genes if about.subset else []
         yield f"This is a subset of {parent}{f', cut for {listing(genes)}' * bool(genes)}."
+
+
+def _absent(store: Store, recipe: Recipe) -> Iterator[str]:
+    unread = [source.name for source in sources_of(store.about) if not source.files]
+    if names := [name for name in unread if name in recipe.sources]:
+        yield f"These optional sources were absent, and count as empty: {listing(names)}."
 
 
 def _reference(store: Store) -> str:

@@ -9,5 +9,7 @@ def test_the_download_page_says_which_optional_source_was_absent(tmp_path):
     for name in ("here", "gone"):
         more += f'[sources.{name}]\npath = "{name}.bed"\noptional = true\n'
     built(write_recipe(tmp_path, 'path = "score.bedGraph"', "", more), export=True)
-    entries = (tmp_path / "db" / "index.html").read_text().split('<div id="source-')[1:]
+    page = (tmp_path / "db" / "index.html").read_text()
+    assert "were absent, and count as empty: gone." in page
+    entries = page.split('<div id="source-')[1:]
     assert [entry.partition('"')[0] for entry in entries if "was absent" in entry] == ["gone"]
