@@ -101,4 +101,6 @@ def json_rows(frame: pl.DataFrame) -> bytes:
     import polars as pl
 
     lists = pl.col("^(genes|links)$").str.split(GENE_SEPARATOR).fill_null([])
-    return frame.with_columns(lists).write_json()[1:-1].encode()
+    lines = io.BytesIO()
+    frame.with_columns(lists).write_ndjson(lines)  # on every core, which `write_json` is not
+    return lines.getvalue()[:-1].replace(b"\n", b",")
