@@ -67,7 +67,7 @@ def measure(folder: Path, full: bool) -> list[Row]:
     seconds, memory = clean_build(recipe, output, WORKERS, "--no-report")
     scoring = scikit_learn_seconds(recipe, output)
     rows = [
-        Row(f"Build {size}, two workers", seconds, peer, scoring, **target(10, 20)),
+        Row(f"Build {size}, two workers", seconds, peer, scoring, **target(10, 45)),
         Row("The same", seconds, "one worker", alone, **target(1.8)),
         Row("Its largest process", memory, unit="GB", must=3, goal=2),
         Row("Its store", gigabytes(output / "scores.zarr"), unit="GB", **target(8, 5)),

@@ -82,7 +82,7 @@ def measure(folder: Path, full: bool) -> list[Row]:
     intervals = [each.op not in ("value", "cpg", "allele") for each in db.store.about.features]
     ncer_on_intervals = ncer_shaped(labelled[:, intervals], scores)
     return [
-        both_alleles("FINSURF's forest, both alleles, a position", forest, rows, column, 40, 50),
+        both_alleles("FINSURF's forest, both alleles, a position", forest, rows, column, 40, 75),
         both_alleles("The same, positions in random order", forest, unrelated, column),
         boosted("ncER's XGBoost shape, a position", ncer, rows, 3),
         boosted("The same, positions in random order", ncer, unrelated, 3),
