@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from regscore.genome.bases import BASES, IS_SNV
 from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Intervals
 from regscore.store import Scale
 from regscore.store.flanks import flanks_of
 from regscore.store.manifest import DatabaseInfo, Provenance
-from regscore.store.scores import by_substitution
+from regscore.store.scores import NO_SCORE, PER_ALT_ARRAYS, SUBSTITUTION
 from regscore_builder.store import StoreWriter, new_release
 
 TRANSITIONS = {"AG", "GA", "CT", "TC"}
@@ -251,3 +252,12 @@ def random_site(world, chance, wrong=0.03):
         ref, alts[0] = ref.lower(), chance.choice([alts[0], alts[0].lower()])
     name = chance.choice([chrom] * 30 + [chrom.removeprefix("chr")] * 5 + ["scaffold_9"])
     return name, pos, ref, alts, chance.choice([None, pos, pos + 1, pos + 40, pos + 300, 10_000])
+
+
+def by_substitution(codes, refs):
+    """`PER_ALT_ARRAYS`, from the codes of the ALTs A, C, G and T in four rows."""
+    arrays = np.full((len(PER_ALT_ARRAYS), len(refs)), NO_SCORE, np.int32)
+    for alt, row in zip(BASES.encode(), codes, strict=True):
+        places = np.flatnonzero(IS_SNV[:, alt].take(refs))
+        arrays[SUBSTITUTION[:, alt].take(refs[places]), places] = row[places]
+    return dict(zip(PER_ALT_ARRAYS, arrays, strict=True))

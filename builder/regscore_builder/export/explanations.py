@@ -13,9 +13,9 @@ from regscore.genome.contigs import Contigs, contig_of, position_of
 from regscore.genome.intervals import Int64s, Intervals, Regions
 from regscore.lookup.regions import region_frames
 from regscore.store import Store
+from regscore.store.scores import CLASSES
 from regscore_builder.export.exporter import IndexedTable, identity_lines
 from regscore_builder.export.spans import Span
-from regscore_builder.export.tracks import CLASSES
 from regscore_builder.formats import tabix
 from regscore_builder.formats.text import TextRows, frame_rows
 

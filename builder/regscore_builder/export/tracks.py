@@ -14,13 +14,12 @@ from regscore.genome.bases import BASES, IS_SNV
 from regscore.genome.contigs import position_of
 from regscore.genome.intervals import Int64s, expand
 from regscore.store import NO_SCORE, Histogram, Store
-from regscore.store.scores import MAX_CODE, SUBSTITUTION, Codes
+from regscore.store.scores import CLASSES, MAX_CODE, SUBSTITUTION, Codes
 from regscore_builder.export.spans import Runs, Span, even_cuts, runs_of
 from regscore_builder.runtime.workers import Workers
 
 PERCENTILE_DECIMALS = 4
 BIN = 10
-CLASSES = ("transition", "transversion")
 
 
 class Track:

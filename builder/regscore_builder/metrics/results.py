@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from regscore.store.manifest import verdict_of_lead
+
 Interval = tuple[float, float]
 Higher = Literal["worse", "better"]
 
@@ -82,8 +84,7 @@ class Rival(BaseModel):
     @property
     def verdict(self) -> Literal["better", "worse", "unclear"]:
         """Of the model, against this score."""
-        low, high = self.model_lead_interval
-        return "better" if low > 0 else "worse" if high < 0 else "unclear"
+        return verdict_of_lead(*self.model_lead_interval)
 
 
 class Comparison(BaseModel):

@@ -9,11 +9,11 @@ from regscore.errors import InputError
 from regscore.io.streams import open_bytes
 from regscore.io.tables import CHROM, END, POS_NAMES, START, Column, Table, open_table
 from regscore.io.tables.columns import with_mapped
+from regscore.store.scores import CLASSES
 from regscore_builder.formats.file import NO_ROWS
 from regscore_builder.recipe.document import Recipe
 
 _SPAN = {"chrom": CHROM, "start": START, "end": END}
-_CLASSES = ("transition", "transversion")
 _ADVICE = "Check --format, or say where the fields are with --columns"
 
 
@@ -30,7 +30,7 @@ class _Layout(NamedTuple):
 
 
 _BED_NEEDS = "chrom, start, end and one score, or transition and transversion"
-_BED_BY_CLASS = _Layout(_SPAN | {n: _score(at, n) for at, n in enumerate(_CLASSES, 4)}, _BED_NEEDS)
+_BED_BY_CLASS = _Layout(_SPAN | {n: _score(at, n) for at, n in enumerate(CLASSES, 4)}, _BED_NEEDS)
 _LAYOUTS = {
     "bed": _Layout(_SPAN | {"score": _score(4, "score")}, _BED_NEEDS),
     "finsurf": _Layout(
@@ -69,7 +69,7 @@ def import_recipe(
             raise InputError(f"{what}? An earlier file differs. Import them apart", path)
     source = "imported" if format == "bed" else format
     score: dict[str, Any] = {"source": source, "decimals": 4}
-    score |= {field: field for field in _CLASSES if field in columns}
+    score |= {field: field for field in CLASSES if field in columns}
     score |= {"percentiles": True, "divide_by": 100} if format == "ncer" else {"range": [0, 1]}
     files = [str(path.absolute()) for path in paths]
     kind = "fasta" if holds_sequences(genome) else "sizes"
@@ -117,9 +117,9 @@ def _column_numbers(path: Path, format: str, mapped: Mapping[str, str]) -> dict[
 
 
 def _has_both_classes(table: Table, mapped: Mapping[str, str]) -> bool:
-    if mapped.keys() & {"score", *_CLASSES}:
+    if mapped.keys() & {"score", *CLASSES}:
         return "score" not in mapped
-    if table.named_layout({name: _BED_BY_CLASS.columns[name] for name in _CLASSES}):
+    if table.named_layout({name: _BED_BY_CLASS.columns[name] for name in CLASSES}):
         return True
     is_named = table.named_layout({"score": _LAYOUTS["bed"].columns["score"]})
     return not is_named and len(table.typical_row) > len(_LAYOUTS["bed"].columns)

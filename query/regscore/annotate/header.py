@@ -4,7 +4,7 @@ import re
 
 from regscore.io.variants.reader import FILE_FORMAT, VariantFile
 from regscore.lookup.alleles import STATUS_NAMES
-from regscore.lookup.beside import Beside
+from regscore.lookup.beside import INFO_ENDINGS, Beside
 from regscore.store import Store
 from regscore.version import VERSION
 
@@ -20,13 +20,12 @@ _FIELDS = {
         "variants like the labels of {database}, and is not a classification",
     ),
 }
-_BESIDE_ENDINGS = ("", "_PCT", "_STATUS")
 _MAIN = "REGSCORE"
 
 
 def info_keys(beside: Beside) -> list[str]:
     """Every key that this annotation replaces. Those of other databases are left alone."""
-    others = [key + ending for key in beside.info_keys for ending in _BESIDE_ENDINGS]
+    others = [key + ending for key in beside.info_keys for ending in INFO_ENDINGS]
     return [*(_MAIN + ending for ending in _FIELDS), *others]
 
 
@@ -34,7 +33,7 @@ def annotated_header(store: Store, beside: Beside, file: VariantFile) -> bytes:
     endings = [ending for ending in _FIELDS if ending != "_EVIDENCE" or store.about.bands]
     added = _lines(store, _MAIN, endings)
     for other, key in zip(beside.stores, beside.info_keys, strict=True):
-        added += _lines(other, key, list(_BESIDE_ENDINGS))
+        added += _lines(other, key, list(INFO_ENDINGS))
     suffixes = "|".join(key.removeprefix(_MAIN) for key in (_MAIN, *beside.info_keys))
     earlier = re.compile(
         f"##INFO=<ID=({'|'.join(info_keys(beside))}),"

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ChromsOf = Callable[[Int64s], Iterable[str]]
 
 _COLUMNS = ("score", "percentile", "status")
-_INFO_ENDINGS = ("", "_PCT", "_STATUS")
+INFO_ENDINGS = ("", "_PCT", "_STATUS")
 _MAIN_INFO_KEYS = [f"REGSCORE_{end}" for end in ("PCT", "STATUS", "GENES", "POS", "EVIDENCE")]
 
 
@@ -45,7 +45,7 @@ class Beside:
         self._contigs = [np.append(match_contigs(store, main), -1) for store in self.stores]
         taken = set(_MAIN_INFO_KEYS)
         for name, key in zip(names, self.info_keys, strict=True):
-            keys = {key + ending for ending in _INFO_ENDINGS}
+            keys = {key + ending for ending in INFO_ENDINGS}
             if keys & taken:
                 raise InputError(
                     f"the fields of the database {name} would be named like others "

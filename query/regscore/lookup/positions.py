@@ -14,9 +14,9 @@ from regscore.genome.intervals import Int64s
 from regscore.io.tsv import DECIMALS
 from regscore.store import Store
 from regscore.store.pairs import match_contigs
+from regscore.store.scores import CLASSES
 
 PLACE_COLUMNS = ("chrom", "pos", "ref")
-_CLASSES = ("transition", "transversion")
 
 
 class Positions:
@@ -37,7 +37,7 @@ class Positions:
 
     def _codes(self, change: str) -> NDArray[Any]:
         """`change` is a class of substitution, or an ALT."""
-        if change not in _CLASSES:
+        if change not in CLASSES:
             return self._alt_codes[:, BASES.index(change)]
         transition, *transversions = self.store.substitution_arrays
         if change == "transition":
@@ -81,7 +81,7 @@ def position_columns(store: Store, features: bool, percentiles: bool) -> dict[st
     }
     if percentiles:
         for change in _changes(store).values():
-            name = f"{change}_percentile" if change in _CLASSES else f"percentile_{change}"
+            name = f"{change}_percentile" if change in CLASSES else f"percentile_{change}"
             columns[name] = partial(Positions.percentiles, change=change)
     if features:
         columns |= feature_columns(store, [*PLACE_COLUMNS, "position", *columns])
@@ -124,4 +124,4 @@ def moved_loci(loci: Int64s, store: Store, other: Store) -> Int64s:
 def _changes(store: Store) -> dict[str, str]:
     """Each column of scores, and what it scores."""
     alts = BASES if store.per_alt else ""
-    return {name: name for name in _CLASSES} | {f"score_{alt}": alt for alt in alts}
+    return {name: name for name in CLASSES} | {f"score_{alt}": alt for alt in alts}

@@ -9,7 +9,7 @@ from regscore.errors import StoreError
 from regscore.io.documents import Record
 from regscore.io.layout import REPORT_FOLDER
 from regscore.store import Store
-from regscore.store.manifest import Baseline, Validation
+from regscore.store.manifest import Baseline, Validation, verdict_of_lead
 
 _BASELINES = {
     "tss_distance": "distance to the nearest TSS",
@@ -24,8 +24,7 @@ class _Rival(Record):
 
     @property
     def verdict(self) -> Literal["better", "worse", "unclear"]:
-        low, high = self.model_lead_interval
-        return "better" if low > 0 else "worse" if high < 0 else "unclear"
+        return verdict_of_lead(*self.model_lead_interval)
 
 
 class _Comparison(Record):

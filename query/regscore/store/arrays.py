@@ -93,18 +93,8 @@ class Array:
         numbers, within = np.divmod(words, per_chunk)
         opens = np.diff(numbers, prepend=-1) > 0
         needed, edges = numbers[opens].tolist(), [*np.flatnonzero(opens).tolist(), len(words)]
-        scratch = self._scratch(len(needed))
-        step, packed = len(scratch), self._packed(needed)
-        places = (np.cumsum(opens) - 1) % step * per_chunk + within
         values = np.empty((len(words), WORD), self.dtype)
-        for at in range(0, len(needed), step):
-            chunks = list(islice(packed, step))
-            group = slice(edges[at], edges[at + len(chunks)])
-            found = gather_words(chunks, places[group], scratch[: len(chunks)])
-            if found is None:
-                self._unpack_each(needed[at : at + step], chunks, scratch)
-                found = scratch.reshape(-1, WORD)[places[group]]
-            values[group] = found
+        self._gather_into(values, needed, edges, within, gather_words)
         return values
 
     def take(self, offsets: NDArray[np.integer[Any]]) -> NDArray[Any]:
@@ -125,42 +115,45 @@ class Array:
         edges, needed = [*firsts.tolist(), len(offsets)], numbers[firsts].tolist()
         is_sparse = len(offsets) < len(needed) * self._chunk_length // _SPARSE
         if is_sparse and len(needed) > 2 and not self.dtype.hasobject:
-            self._take_sparse(needed, edges, within, values)
+            self._gather_into(values, needed, edges, within, gather)
+            self._check_values(values)
         else:
             for at, chunk in enumerate(self.chunks(needed)):
                 group = slice(edges[at], edges[at + 1])
                 values[group] = chunk[within[group]]
         return values
 
-    def _take_sparse(
-        self, numbers: list[int], edges: list[int], within: NDArray[Any], values: NDArray[Any]
+    def _gather_into(
+        self,
+        values: NDArray[Any],
+        numbers: list[int],
+        edges: list[int],
+        within: NDArray[Any],
+        pick: Callable[[list[tuple[bytes, int]], NDArray[Any], NDArray[Any]], NDArray[Any] | None],
     ) -> None:
-        """Fill `values`; those from `edges[i]` on lie `within` the chunk `numbers[i]`."""
-        length = self._chunk_length
+        """Fill the rows of `values`, which are single values or words.
+
+        Those from `edges[i]` on lie `within` the chunk `numbers[i]`, counted in such rows.
+        """
         scratch = self._scratch(len(numbers))
-        step = len(scratch)
-        places = np.repeat(np.arange(len(numbers)) % step * length, np.diff(edges)) + within
+        rows, step = scratch.reshape(-1, *values.shape[1:]), len(scratch)
+        per_chunk = len(rows) // step
+        places = np.repeat(np.arange(len(numbers)) % step * per_chunk, np.diff(edges)) + within
         packed = self._packed(numbers)
         for at in range(0, len(numbers), step):
             chunks = list(islice(packed, step))
             group = slice(edges[at], edges[at + len(chunks)])
-            found = gather(chunks, places[group], scratch[: len(chunks)])
+            found = pick(chunks, places[group], scratch[: len(chunks)])
             if found is None:
-                self._unpack_each(numbers[at : at + step], chunks, scratch)
-                found = scratch.take(places[group])
+                for row, chunk in enumerate(chunks):
+                    self._unpack(numbers[at + row], *chunk, scratch[row])
+                found = rows[places[group]]
             values[group] = found
-        self._check_values(values)
 
     def _scratch(self, most: int) -> NDArray[Any]:
         """Room for as many chunks as are best decoded at once."""
         rows = max(_MAX_READ // (self._chunk_length * self.dtype.itemsize), 1)
         return np.empty((min(rows, most), self._chunk_length), self.dtype)
-
-    def _unpack_each(
-        self, numbers: list[int], chunks: list[tuple[bytes, int]], scratch: NDArray[Any]
-    ) -> None:
-        for number, chunk, row in zip(numbers, chunks, scratch, strict=False):
-            self._unpack(number, *chunk, row)
 
     def chunks(self, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The chunks with these ascending numbers. Each is valid only until the next."""

@@ -39,6 +39,11 @@ class Threshold(Record):
     false_positive_rate: float
 
 
+def verdict_of_lead(low: float, high: float) -> Literal["better", "worse", "unclear"]:
+    """How a score did against a baseline, from the interval of its lead."""
+    return "better" if low > 0 else "worse" if high < 0 else "unclear"
+
+
 class Baseline(Record):
     """Something simpler than the score, and how the score fares against it on the same variants."""
 

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from regscore.errors import InputError
-from regscore.genome.bases import BASES, IS_SNV, IS_TRANSVERSION, UPPER
+from regscore.genome.bases import IS_TRANSVERSION, UPPER
 from regscore.io.documents import Record
 
 Codes = NDArray[np.int32]
 
+CLASSES = ("transition", "transversion")
 # A base's three substitutions. Each is the same one when read from the other strand.
 PER_ALT_ARRAYS = ("transition", "complement", "other_transversion")
 SCORE_ARRAYS = ("score", "transversion", *PER_ALT_ARRAYS)
@@ -90,15 +91,6 @@ class ScaleError(Exception):
     def __init__(self, wider: Scale) -> None:
         super().__init__(wider)
         self.wider = wider
-
-
-def by_substitution(codes: Codes, refs: NDArray[np.uint8]) -> dict[str, Codes]:
-    """`PER_ALT_ARRAYS`, from the codes of the ALTs A, C, G and T in four rows."""
-    arrays = np.full((len(PER_ALT_ARRAYS), len(refs)), NO_SCORE, np.int32)
-    for alt, row in zip(BASES.encode(), codes, strict=True):
-        places = np.flatnonzero(IS_SNV[:, alt].take(refs))
-        arrays[SUBSTITUTION[:, alt].take(refs[places]), places] = row[places]
-    return dict(zip(PER_ALT_ARRAYS, arrays, strict=True))
 
 
 def _known(scores: ArrayLike) -> NDArray[Any]:

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from naive_rule import by_substitution
 from regscore.genome.contigs import Contigs, contig_of, position_of, to_loci
 from regscore.genome.intervals import Intervals, Regions
 from regscore.store import Store
 from regscore.store.manifest import DatabaseInfo, Provenance
-from regscore.store.scores import by_substitution
 from regscore_builder.export import Request, export
 from regscore_builder.runtime.workers import Workers
 from regscore_builder.store import StoreWriter, new_release
